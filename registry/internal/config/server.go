@@ -1,0 +1,104 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The time-outs of a server that sets none.
+const (
+	DefaultStartupTimeout = time.Minute
+	DefaultCallTimeout    = 5 * time.Minute
+)
+
+// The codes of a [Problem].
+const (
+	InvalidConfig   = "invalid_config"
+	MissingVariable = "missing_variable"
+)
+
+const maxNameLength = 128
+
+// A Server says how to reach one MCP server, whichever dialect defined it. Variables are expanded.
+type Server struct {
+	Name      string // with its dots replaced
+	Source    string // a file's path, or what ParseServer was given
+	Transport string // "stdio", "http", "sse", or "" for a URL with no type: try http, then sse
+
+	Command    string
+	Args       []string
+	Cwd        string
+	Env        map[string]string // the entry's own and its env file's
+	InheritAll bool
+	Inherit    []string
+
+	URL     string
+	Headers map[string]string
+	OAuth   OAuth
+
+	Disabled, OptIn, Pinned                  bool
+	IncludeTools, ExcludeTools               []string
+	StartupTimeout, CallTimeout, IdleTimeout time.Duration
+
+	Definition json.RawMessage // for display: Toolrack's own shape, unexpanded and masked
+	Secrets    []string        // to mask in diagnoses, logs and history
+	Warnings   []string
+	Problem    *Problem // if set, the server is never started
+}
+
+// A Problem is why an entry cannot be used.
+type Problem struct{ Code, Message, Hint string }
+
+// OAuth is what an entry says about signing in.
+type OAuth struct {
+	Off                    bool
+	ClientID, ClientSecret string
+	Scopes                 []string
+	ClientCredentials      bool
+}
+
+// Identity is a hash of which server this is. A remembered catalogue is good only for the same identity.
+// It is stored, so it must not change between releases.
+func (s Server) Identity() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%+q %+q %+q %+q %+q %+q", s.Command, s.Args, s.Cwd, s.Env, s.URL, s.Headers))
+	return hex.EncodeToString(sum[:16])
+}
+
+// SameConnection reports whether a connection made for s can go on serving other.
+func (s Server) SameConnection(other Server) bool {
+	return s.connection() == other.connection()
+}
+
+func (s Server) connection() string {
+	return fmt.Sprintf("%q %q %s %t %q %t %t %q %q %q %t %d %d %d %#v",
+		s.Name, s.Transport, s.Identity(), s.InheritAll, s.Inherit, s.Disabled,
+		s.OAuth.Off, s.OAuth.ClientID, s.OAuth.ClientSecret, s.OAuth.Scopes, s.OAuth.ClientCredentials,
+		s.StartupTimeout, s.CallTimeout, s.IdleTimeout, s.Problem)
+}
+
+// OptsIn reports whether a tool, by the server's own name for it, is off until it is enabled.
+func (s Server) OptsIn(tool string) bool {
+	return s.OptIn || !passes(s.IncludeTools, s.ExcludeTools, tool)
+}
+
+// ServerName returns the name under which a server is listed, or says why there is none.
+func ServerName(name string) (string, error) {
+	name = strings.TrimSpace(name)
+	switch {
+	case name == "":
+		return "", errors.New("a server's name cannot be empty")
+	case !utf8.ValidString(name) || slices.ContainsFunc([]rune(name), unicode.IsControl):
+		return "", errors.New("a server's name must be text with no control characters")
+	case utf8.RuneCountInString(name) > maxNameLength:
+		return "", fmt.Errorf("a server's name cannot be longer than %d characters", maxNameLength)
+	}
+	return strings.ReplaceAll(name, ".", "_"), nil
+}
