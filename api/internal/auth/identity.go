@@ -1,0 +1,59 @@
+// Package auth turns bearer tokens into identities. It signs and verifies
+// Toolrack's own tokens, and verifies those of one OpenID Connect issuer.
+package auth
+
+import (
+	"fmt"
+	"time"
+)
+
+// Scope is what a caller may do. Each scope includes the ones before it, and
+// the zero value allows nothing.
+type Scope int
+
+// The scopes, weakest first.
+const (
+	Read Scope = iota + 1
+	Call
+	Admin
+)
+
+func (s Scope) String() string {
+	switch s {
+	case Read:
+		return "read"
+	case Call:
+		return "call"
+	case Admin:
+		return "admin"
+	}
+	return "none"
+}
+
+// ParseScope is the inverse of [Scope.String].
+func ParseScope(name string) (Scope, error) {
+	for scope := Read; scope <= Admin; scope++ {
+		if name == scope.String() {
+			return scope, nil
+		}
+	}
+	return 0, fmt.Errorf("unknown scope %q: use read, call or admin", name)
+}
+
+// Identity is what a token says about its bearer.
+type Identity struct {
+	ID      string // what revocation goes by
+	Name    string // who the caller is in the history
+	Profile string // "" is every tool
+	Scope   Scope
+	Expires time.Time
+}
+
+// confined lowers admin to call when there is a profile, since an admin could
+// step outside it.
+func (id Identity) confined() Identity {
+	if id.Profile != "" {
+		id.Scope = min(id.Scope, Call)
+	}
+	return id
+}

@@ -1,0 +1,145 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// OIDC says which OpenID Connect issuer to trust and how to read its tokens.
+// A claim's name may be a dotted path, such as realm_access.roles.
+type OIDC struct {
+	Issuer       string // exactly as in its tokens; "" turns OIDC off
+	Audience     string // required
+	ScopeClaim   string // default "scope"
+	ScopePrefix  string // default "toolrack:", so that "toolrack:call" grants Call
+	ProfileClaim string // default "toolrack_profile"
+}
+
+type issuer struct {
+	OIDC
+	algorithms []string
+	keys       *keySource
+}
+
+func newIssuer(oidc OIDC) (*issuer, error) {
+	if err := checkURL(oidc.Issuer); err != nil {
+		return nil, fmt.Errorf("the OIDC issuer %w", err)
+	}
+	if oidc.Audience == "" {
+		return nil, errors.New("an OIDC issuer needs an audience, or tokens meant for its other applications would be accepted")
+	}
+	oidc.ScopeClaim = cmp.Or(oidc.ScopeClaim, "scope")
+	oidc.ScopePrefix = cmp.Or(oidc.ScopePrefix, "toolrack:")
+	oidc.ProfileClaim = cmp.Or(oidc.ProfileClaim, "toolrack_profile")
+	return &issuer{
+		OIDC:       oidc,
+		algorithms: []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"},
+		keys:       newKeySource(oidc.Issuer),
+	}, nil
+}
+
+func (i *issuer) verify(ctx context.Context, token *jwt.Token) (verified, error) {
+	if !slices.Contains(i.algorithms, token.Method.Alg()) {
+		return verified{}, fmt.Errorf("the token is signed with %s, but an OIDC issuer must use a public-key algorithm", token.Method.Alg())
+	}
+	keys, err := i.keys.get(ctx)
+	if err != nil {
+		return verified{}, err
+	}
+	id, err := i.parse(token.Raw, keys)
+	if errors.Is(err, errUnknownKey) { // the issuer may have a new one
+		if keys, err = i.keys.replace(ctx, keys); err != nil {
+			return verified{}, err
+		}
+		id, err = i.parse(token.Raw, keys)
+	}
+	return verified{id, keys}, err
+}
+
+var errUnknownKey = errors.New("the token is not signed by any current key of its issuer")
+
+func (i *issuer) parse(token string, keys *keySet) (Identity, error) {
+	claims := jwt.MapClaims{}
+	_, err := jwt.ParseWithClaims(token, claims, keys.candidates, checks(i.Issuer, i.Audience, i.algorithms...)...)
+	if errors.Is(err, jwt.ErrTokenUnverifiable) || errors.Is(err, jwt.ErrTokenSignatureInvalid) {
+		return Identity{}, errUnknownKey
+	}
+	if err != nil {
+		return Identity{}, refusal(err, claims, i.Audience)
+	}
+	subject, _ := claims.GetSubject()
+	if subject == "" {
+		return Identity{}, errors.New("the token has no subject (sub)")
+	}
+	expires, _ := claims.GetExpirationTime()
+	tokenID, _ := claims["jti"].(string)
+	name := i.Issuer + "#" + subject
+	id := Identity{ID: cmp.Or(tokenID, name), Name: name, Expires: expires.Time}
+	if id.Scope, err = i.scope(claims); err != nil {
+		return Identity{}, err
+	}
+	id.Profile, err = i.profile(claims)
+	return id, err
+}
+
+// scope is the strongest that the claim grants.
+func (i *issuer) scope(claims jwt.MapClaims) (Scope, error) {
+	claim := lookup(claims, i.ScopeClaim)
+	granted, _ := texts(claim)
+	// Only a lone string is a list of words: a group's name may hold spaces.
+	if text, ok := claim.(string); ok {
+		granted = strings.Fields(text)
+	}
+	for scope := Admin; scope >= Read; scope-- {
+		if slices.Contains(granted, i.ScopePrefix+scope.String()) {
+			return scope, nil
+		}
+	}
+	return 0, fmt.Errorf("the token grants no access: its %q claim has none of %[2]sread, %[2]scall and %[2]sadmin", i.ScopeClaim, i.ScopePrefix)
+}
+
+// profile refuses a claim that it cannot read, as no profile means every tool.
+func (i *issuer) profile(claims jwt.MapClaims) (string, error) {
+	names, ok := texts(lookup(claims, i.ProfileClaim))
+	if !ok || len(names) > 1 {
+		return "", fmt.Errorf("the token's %q claim must name one profile", i.ProfileClaim)
+	}
+	return cmp.Or(names...), nil
+}
+
+// lookup follows a dotted path whose keys may hold dots too, as URLs do.
+func lookup(claims map[string]any, path string) any {
+	if value, ok := claims[path]; ok {
+		return value
+	}
+	for at := range len(path) {
+		if inner, ok := claims[path[:at]].(map[string]any); ok && path[at] == '.' {
+			if value := lookup(inner, path[at+1:]); value != nil {
+				return value
+			}
+		}
+	}
+	return nil
+}
+
+// texts reads a claim that is absent, a string or a list of strings.
+func texts(claim any) (values []string, ok bool) {
+	switch claim := claim.(type) {
+	case string:
+		return []string{claim}, true
+	case []any:
+		for _, item := range claim {
+			if text, ok := item.(string); ok {
+				values = append(values, text)
+			}
+		}
+		return values, len(values) == len(claim)
+	}
+	return nil, claim == nil
+}
