@@ -1,0 +1,109 @@
+// Package search ranks tools against a query: BM25F over names, descriptions and parameters, forgiving of
+// inflection, word order, unfinished words and typos.
+package search
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unique"
+)
+
+// saturation is BM25's k1: how soon repeats of a word stop counting.
+const saturation = 1.2
+
+// fields holds each field's weight, and BM25's b: how far a long field dilutes its words.
+var fields = [fieldCount]struct{ weight, dilution float32 }{
+	nameField:      {2.5, 0.5},
+	summaryField:   {1, 0.5},
+	detailField:    {0.7, 0.6},
+	parameterField: {0.3, 0.6},
+}
+
+// Index is an immutable set of documents, safe for concurrent use. Results are positions in that set.
+type Index struct {
+	documents  []*Document
+	terms      map[string]*term // by stem
+	vocabulary []spelling       // sorted
+}
+
+// term is a stem, and where it occurs.
+type term struct{ postings []posting }
+
+type posting struct {
+	document  int32
+	frequency float32 // weighted by field and length
+}
+
+// spelling is a word as some document has it. Prefixes and typos are matched against these, not against stems.
+type spelling struct {
+	text    string
+	term    *term
+	letters letterSet
+	inName  bool
+}
+
+// NewIndex indexes documents. It keeps the slice.
+func NewIndex(documents []*Document) *Index {
+	x := &Index{documents: documents, terms: map[string]*term{}}
+	average := averageLengths(documents)
+	positions := map[unique.Handle[string]]int{}
+	for i, d := range documents {
+		var weights [fieldCount]float32
+		for f, field := range fields {
+			weights[f] = field.weight / (1 - field.dilution + field.dilution*float32(d.lengths[f])/average[f])
+		}
+		for _, o := range d.words {
+			at, seen := positions[o.word]
+			if !seen {
+				at = len(x.vocabulary)
+				positions[o.word] = at
+				x.learn(o.word.Value())
+			}
+			var frequency float32
+			for f, count := range o.counts {
+				frequency += weights[f] * float32(count)
+			}
+			word := &x.vocabulary[at]
+			word.inName = word.inName || o.counts[nameField] > 0
+			word.term.add(int32(i), frequency)
+		}
+	}
+	slices.SortFunc(x.vocabulary, func(a, b spelling) int { return strings.Compare(a.text, b.text) })
+	return x
+}
+
+func (x *Index) learn(word string) {
+	root := stem(word)
+	if x.terms[root] == nil {
+		x.terms[root] = &term{}
+	}
+	x.vocabulary = append(x.vocabulary, spelling{text: word, term: x.terms[root], letters: lettersOf(word)})
+}
+
+func (t *term) add(document int32, frequency float32) {
+	if last := len(t.postings) - 1; last >= 0 && t.postings[last].document == document {
+		t.postings[last].frequency += frequency
+		return
+	}
+	t.postings = append(t.postings, posting{document, frequency})
+}
+
+// averageLengths gives each field's mean length among the documents that have it.
+func averageLengths(documents []*Document) (average [fieldCount]float32) {
+	for f := range average {
+		total, count := 1, 1
+		for _, d := range documents {
+			total += int(d.lengths[f])
+			count += min(1, int(d.lengths[f]))
+		}
+		average[f] = float32(total) / float32(count)
+	}
+	return average
+}
+
+// rarity is BM25's inverse document frequency.
+func (x *Index) rarity(t *term) float32 {
+	n := float64(len(t.postings))
+	return float32(math.Log(1 + (float64(len(x.documents))-n+0.5)/(n+0.5)))
+}

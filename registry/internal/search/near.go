@@ -1,0 +1,83 @@
+package search
+
+import (
+	"math/bits"
+	"strings"
+)
+
+// maxNear is the length in bytes past which a name has no near matches.
+const maxNear = 256
+
+// Near returns the tools that someone who asked for name may have meant, closest first.
+func (x *Index) Near(name string) []int {
+	if len(name) > maxNear {
+		return nil
+	}
+	full, bare := squash(name), squash(bareName(strings.Replace(name, "__", ".", 1)))
+	if full == "" {
+		return nil
+	}
+	// Slips are allowed by the tool's own name, or a long server name would make all its tools look alike.
+	allowed := min(3, (len(bare)+1)/4)
+	var hits []hit
+	for i, d := range x.documents {
+		if slips := distance(full, d.full, allowed); slips <= allowed {
+			hits = append(hits, hit{i, -float32(slips)})
+		} else if slips := distance(bare, d.bare, allowed); slips <= allowed {
+			hits = append(hits, hit{i, -float32(slips) - 1.5}) // the server is wrong or missing
+		} else if len(bare) >= 4 && strings.Contains(d.bare, bare) {
+			hits = append(hits, hit{i, -5 - float32(distance(full, d.full, maxNear))})
+		}
+	}
+	return ordered(hits)
+}
+
+// distance counts the insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.
+// It gives up with limit+1.
+func distance(from, to string, limit int) int {
+	a, b := []rune(from), []rune(to)
+	if max(len(a)-len(b), len(b)-len(a)) > limit {
+		return limit + 1
+	}
+	width := len(b) + 1
+	cells := make([]int, 0, 3*(maxWord+1)) // on the stack for any word
+	cells = append(cells, make([]int, 3*width)...)
+	older, previous, row := cells[:width], cells[width:2*width], cells[2*width:]
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		older, previous, row = previous, row, older
+		row[0] = i + 1
+		least := row[0]
+		for j := range b {
+			cost := previous[j]
+			if a[i] != b[j] {
+				cost = 1 + min(cost, previous[j+1], row[j])
+			}
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				cost = min(cost, older[j-1]+1)
+			}
+			row[j+1], least = cost, min(least, cost)
+		}
+		if least > limit {
+			return limit + 1
+		}
+	}
+	return min(row[len(b)], limit+1)
+}
+
+// letterSet says roughly which letters a word has, to rule most words out without comparing them.
+type letterSet uint32
+
+func lettersOf(word string) (set letterSet) {
+	for _, r := range word {
+		set |= 1 << (r % 32)
+	}
+	return set
+}
+
+// within is false when the two words must be more than slips apart.
+func (s letterSet) within(other letterSet, slips int) bool {
+	return bits.OnesCount32(uint32(s&^other)) <= slips && bits.OnesCount32(uint32(other&^s)) <= slips
+}

@@ -1,0 +1,114 @@
+package search
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolrack/toolrack/registry/internal/words"
+)
+
+// maxWord is the length in bytes past which a word is taken for data, and left to the substring match.
+const maxWord = 48
+
+// unaccent drops accents and replaces compatibility forms, such as full-width letters. It works rune by rune,
+// so a part of a text is still a part of it afterwards.
+func unaccent(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return text
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	for i, r := range text {
+		if parts := norm.NFKD.PropertiesString(text[i:]).Decomposition(); parts != nil {
+			out.Write(parts)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return strings.Map(func(r rune) rune {
+		if '\u0300' <= r && r <= '\u036f' { // the combining accents
+			return -1
+		}
+		return r
+	}, out.String())
+}
+
+// respell covers the lower-case letters that Unicode does not decompose.
+var respell = strings.NewReplacer("ß", "ss", "æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ı", "i", "ς", "σ")
+
+func lower(text string) string {
+	text = strings.ToLower(text)
+	if strings.ContainsAny(text, "ßæœøłđıς") {
+		return respell.Replace(text)
+	}
+	return text
+}
+
+// fold gives the form in which texts are compared.
+func fold(text string) string { return lower(unaccent(text)) }
+
+// squash folds a name and drops its separators: get_me, GetMe and "get me" are one.
+func squash(name string) string {
+	var out strings.Builder
+	for run := range words.Runs(fold(name)) {
+		out.WriteString(run)
+	}
+	return out.String()
+}
+
+// tokens yields the folded words of text. A word with humps comes both in parts and whole (git, hub, github).
+func tokens(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		emit := func(word string) bool { return len(word) > maxWord || yield(lower(word)) }
+		for run := range words.Runs(unaccent(text)) {
+			parts := 0
+			for word := range words.Humps(run) {
+				parts++
+				if unspaced(word) && !grams(word, yield) || !unspaced(word) && !emit(word) {
+					return
+				}
+			}
+			if parts > 1 && !strings.ContainsFunc(run, words.Unspaced) && !emit(run) {
+				return
+			}
+		}
+	}
+}
+
+func unspaced(word string) bool {
+	r, _ := utf8.DecodeRuneInString(word)
+	return words.Unspaced(r)
+}
+
+// grams yields each pair of neighbouring characters, and each Han character alone: with no dictionary,
+// these stand in for words. It returns false once yield has.
+func grams(run string, yield func(string) bool) bool {
+	previous := 0
+	for start := 0; start < len(run); {
+		r, _ := utf8.DecodeRuneInString(run[start:])
+		end := start + norm.NFD.NextBoundaryInString(run[start:], true) // a kana keeps its voicing mark
+		if unicode.Is(unicode.Han, r) && !yield(run[start:end]) || start > 0 && !yield(run[previous:end]) {
+			return false
+		}
+		previous, start = start, end
+	}
+	return true
+}
+
+func stem(word string) string {
+	if unspaced(word) {
+		return word
+	}
+	env := snowballstem.NewEnv(word)
+	english.Stem(env)
+	return env.Current()
+}
+
+// clip returns at most the first limit bytes of text. Half a rune at the end reads as a separator.
+func clip(text string, limit int) string { return text[:min(len(text), limit)] }
