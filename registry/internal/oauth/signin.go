@@ -1,0 +1,273 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/oauth2"
+
+	"github.com/toolrack/toolrack/registry/internal/config"
+)
+
+const (
+	pendingFor    = 15 * time.Minute
+	maxPending    = 8 // per server; the oldest give way
+	revokeTimeout = 3 * time.Second
+)
+
+// pending is a sign-in that waits for the browser to come back.
+type pending struct {
+	State       string    `json:"state"`
+	Verifier    string    `json:"verifier"`
+	RedirectURL string    `json:"redirect_url"`
+	Issuer      string    `json:"issuer"`
+	NamesIssuer bool      `json:"names_issuer"` // the callback must carry iss (RFC 9207)
+	Expires     time.Time `json:"expires"`
+	Session     session   `json:"session"`
+}
+
+// Begin starts a sign-in, and returns the http(s) URL to open in a browser.
+// Any replica can [Client.Finish] it.
+func (c *Client) Begin(ctx context.Context, redirectURL string) (authURL string, err error) {
+	defer func() { err = c.safe(err) }()
+	if err := checkSignIn(c.def); err != nil {
+		return "", err
+	}
+	redirect, err := url.Parse(redirectURL)
+	if err != nil || redirect.Host == "" {
+		return "", fmt.Errorf("the redirect URL %q is not an absolute URL", redirectURL)
+	}
+	found, err := c.discover(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := found.checkBrowserFlow(serverURL(c.def)); err != nil {
+		return "", err
+	}
+	// Some providers give a refresh token only for this scope.
+	if slices.Contains(found.ScopesSupported, "offline_access") && len(c.def.OAuth.Scopes) == 0 &&
+		len(found.scopes) > 0 && !slices.Contains(found.scopes, "offline_access") {
+		found.scopes = append(found.scopes, "offline_access")
+	}
+	s := found.session(c.def.OAuth.ClientID)
+	if s.ClientID == "" {
+		if s, err = c.register(ctx, found, redirect); err != nil {
+			return "", fmt.Errorf("%w; register a client with the redirect URL %s by hand, and set oauth.clientId", err, redirectURL)
+		}
+	}
+
+	p := pending{
+		State:       base64.RawURLEncoding.EncodeToString([]byte(c.def.Name)) + "." + rand.Text(),
+		Verifier:    oauth2.GenerateVerifier(),
+		RedirectURL: redirectURL,
+		Issuer:      found.Issuer,
+		NamesIssuer: found.AuthorizationResponseIssParameterSupported,
+		Expires:     time.Now().Add(pendingFor),
+		Session:     s,
+	}
+	err = update(ctx, c.vault, c.key(pendingKind), func(all *[]pending) {
+		*all = append((*all)[max(0, len(*all)+1-maxPending):], p)
+	})
+	if err != nil {
+		return "", err
+	}
+	request := oauth2.Config{
+		ClientID:    s.ClientID,
+		Endpoint:    oauth2.Endpoint{AuthURL: found.AuthorizationEndpoint},
+		RedirectURL: redirectURL,
+		Scopes:      found.scopes,
+	}
+	return request.AuthCodeURL(p.State, oauth2.S256ChallengeOption(p.Verifier), oauth2.SetAuthURLParam("resource", s.Resource)), nil
+}
+
+// CanSignIn reports whether a person can sign in to this server.
+func CanSignIn(def config.Server) bool { return checkSignIn(def) == nil }
+
+func checkSignIn(def config.Server) error {
+	if err := checkApplies(def); err != nil {
+		return err
+	}
+	if def.OAuth.ClientCredentials {
+		return errors.New("this server uses client credentials, which need no sign-in")
+	}
+	return nil
+}
+
+func (a authority) checkBrowserFlow(server *url.URL) error {
+	if !slices.Contains(a.CodeChallengeMethodsSupported, "S256") {
+		return fmt.Errorf("the authorization server %s does not support PKCE with S256", a.Issuer)
+	}
+	page, err := url.Parse(a.AuthorizationEndpoint)
+	if err == nil {
+		err = checkDestination(server, page)
+	}
+	if err != nil {
+		return fmt.Errorf("the authorization server %s has no usable sign-in page: %w", a.Issuer, err)
+	}
+	return nil
+}
+
+// register makes a new client each time, since a provider that has forgotten
+// an old one would say so only in the browser.
+func (c *Client) register(ctx context.Context, found authority, redirect *url.URL) (session, error) {
+	if found.RegistrationEndpoint == "" {
+		return session{}, fmt.Errorf("the authorization server %s does not register clients by itself", found.Issuer)
+	}
+	request := oauthex.ClientRegistrationMetadata{
+		ClientName:              "Toolrack",
+		ApplicationType:         "web",
+		RedirectURIs:            []string{redirect.String()},
+		ResponseTypes:           []string{"code"},
+		GrantTypes:              []string{"authorization_code"},
+		TokenEndpointAuthMethod: "none",
+		Scope:                   strings.Join(found.scopes, " "),
+	}
+	if isLoopback(redirect) {
+		request.ApplicationType = "native"
+	}
+	if len(found.GrantTypesSupported) == 0 || slices.Contains(found.GrantTypesSupported, "refresh_token") {
+		request.GrantTypes = append(request.GrantTypes, "refresh_token")
+	}
+	for _, method := range []string{"none", "client_secret_basic", "client_secret_post"} {
+		if slices.Contains(found.TokenEndpointAuthMethodsSupported, method) {
+			request.TokenEndpointAuthMethod = method
+			break
+		}
+	}
+	client, err := oauthex.RegisterClient(ctx, found.RegistrationEndpoint, &request, c.http)
+	if err != nil {
+		return session{}, fmt.Errorf("cannot register with %s: %.200s", found.Issuer, err.Error())
+	}
+	s := found.session(client.ClientID)
+	s.ClientSecret = client.ClientSecret
+	if client.TokenEndpointAuthMethod != "" {
+		s.BasicAuth = client.TokenEndpointAuthMethod == "client_secret_basic"
+	}
+	c.conceal(s)
+	return s, nil
+}
+
+// ServerOf names the server that a callback's state claims to be for, or "".
+func ServerOf(state string) string {
+	encoded, _, found := strings.Cut(state, ".")
+	name, err := base64.RawURLEncoding.DecodeString(encoded)
+	if !found || err != nil {
+		return ""
+	}
+	return string(name)
+}
+
+// Finish completes a sign-in with the query that the browser came back with.
+// Each sign-in can be finished once.
+func (c *Client) Finish(ctx context.Context, callback url.Values) (err error) {
+	defer func() { err = c.safe(err) }()
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	p, err := c.takePending(ctx, callback.Get("state"))
+	if err != nil {
+		return err
+	}
+	iss := callback.Get("iss")
+	switch {
+	case iss != "" && iss != p.Issuer:
+		return fmt.Errorf("the answer comes from %q, but the sign-in began at %s", iss, p.Issuer)
+	case callback.Has("error"):
+		return errors.New("the sign-in was refused: " + reason(callback.Get("error"), callback.Get("error_description")))
+	case iss == "" && p.NamesIssuer:
+		return fmt.Errorf("the answer does not name its issuer (iss), as those of %s do", p.Issuer)
+	case callback.Get("code") == "":
+		return errors.New("the answer has no authorization code")
+	}
+	err = c.redeem(ctx, &p.Session, url.Values{
+		"grant_type":    {"authorization_code"},
+		"code":          {callback.Get("code")},
+		"code_verifier": {p.Verifier},
+		"redirect_uri":  {p.RedirectURL},
+	})
+	if err != nil {
+		return err
+	}
+	_, err = c.swapSession(ctx, p.Session)
+	return err
+}
+
+func (c *Client) takePending(ctx context.Context, state string) (pending, error) {
+	matches := func(p pending) bool { return subtle.ConstantTimeCompare([]byte(p.State), []byte(state)) == 1 }
+	// Anyone can send a callback, so a made-up one must cost no write.
+	all, err := load[[]pending](ctx, c.vault, c.key(pendingKind))
+	var taken pending
+	if slices.ContainsFunc(all, matches) {
+		err = update(ctx, c.vault, c.key(pendingKind), func(all *[]pending) {
+			var rest []pending
+			for _, p := range *all {
+				if matches(p) {
+					taken = p
+				} else if !passed(p.Expires) {
+					rest = append(rest, p)
+				}
+			}
+			*all = rest
+		})
+	}
+	if err == nil && (taken.State == "" || passed(taken.Expires)) {
+		err = errors.New("this sign-in has expired or was already used: start it again")
+	}
+	return taken, err
+}
+
+// SignOut forgets the tokens and any unfinished sign-in, and asks the provider
+// to revoke the tokens if it offers that.
+func (c *Client) SignOut(ctx context.Context) error {
+	if err := update(ctx, c.vault, c.key(pendingKind), func(all *[]pending) { *all = nil }); err != nil {
+		return err
+	}
+	old, err := c.swapSession(ctx, session{})
+	if err == nil && old.RevocationURL != "" {
+		c.revoke(ctx, old)
+	}
+	return err
+}
+
+func (c *Client) swapSession(ctx context.Context, next session) (old session, err error) {
+	// The lock keeps a renewal under way from bringing the old token back.
+	if !c.lock(ctx, true) {
+		return session{}, ctx.Err()
+	}
+	defer c.unlock()
+	err = update(ctx, c.vault, c.key(sessionKind), func(stored *session) { old, *stored = *stored, next })
+	c.current.Store(&standing{review: time.Now()})
+	return old, err
+}
+
+// revoke (RFC 7009) is a courtesy: signing out must work while the provider is down.
+func (c *Client) revoke(ctx context.Context, s session) {
+	ctx, cancel := context.WithTimeout(ctx, revokeTimeout)
+	defer cancel()
+	form := url.Values{"token": {cmp.Or(s.RefreshToken, s.AccessToken)}, "client_id": {s.ClientID}}
+	secret := c.clientSecret(s)
+	if secret != "" && !s.BasicAuth {
+		form.Set("client_secret", secret)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.RevocationURL, strings.NewReader(form.Encode()))
+	if err != nil {
+		return
+	}
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if secret != "" && s.BasicAuth {
+		req.SetBasicAuth(url.QueryEscape(s.ClientID), url.QueryEscape(secret))
+	}
+	if resp, err := c.http.Do(req); err == nil {
+		resp.Body.Close()
+	}
+}
