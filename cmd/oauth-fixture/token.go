@@ -1,0 +1,94 @@
+package main
+
+import (
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"golang.org/x/oauth2"
+)
+
+type failure struct {
+	Code        string `json:"error"`
+	Description string `json:"error_description"`
+}
+
+func (p *provider) token(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	grant := r.PostFormValue("grant_type")
+	clientID, refused := p.authenticate(r)
+	if refused == nil {
+		refused = p.spend(r, clientID, grant)
+	}
+	if refused != nil {
+		p.counts["refused"]++
+		writeJSON(w, http.StatusBadRequest, refused)
+		return
+	}
+
+	p.counts[grant]++
+	access := "access-" + rand.Text()
+	p.access[access] = auth.TokenInfo{UserID: clientID, Expiration: time.Now().Add(p.lifetime)}
+	answer := map[string]any{"access_token": access, "token_type": "Bearer", "expires_in": int(p.lifetime.Seconds())}
+	if grant != "client_credentials" && slices.Contains(p.clients[clientID].grants, "refresh_token") {
+		refresh := "refresh-" + rand.Text()
+		p.refresh[refresh] = clientID
+		answer["refresh_token"] = refresh
+	}
+	writeJSON(w, http.StatusOK, answer)
+}
+
+func (p *provider) authenticate(r *http.Request) (string, *failure) {
+	id, secret, ok := r.BasicAuth()
+	if !ok {
+		id, secret = r.PostFormValue("client_id"), r.PostFormValue("client_secret")
+	}
+	if known, ok := p.clients[id]; !ok || known.secret != secret {
+		return "", &failure{"invalid_client", "unknown client or wrong secret"}
+	}
+	return id, nil
+}
+
+// spend checks a grant, and uses up its code or refresh token.
+func (p *provider) spend(r *http.Request, clientID, grant string) *failure {
+	switch {
+	case !slices.Contains(p.clients[clientID].grants, grant):
+		return &failure{"unauthorized_client", "the client did not register this grant"}
+	case r.PostFormValue("resource") != p.resource:
+		return &failure{"invalid_target", "the resource must be " + p.resource}
+	case grant == "authorization_code":
+		code := r.PostFormValue("code")
+		defer delete(p.codes, code)
+		challenge := oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier"))
+		if p.codes[code] != (consent{clientID, r.PostFormValue("redirect_uri"), challenge}) {
+			return &failure{"invalid_grant", "wrong code, verifier or redirect URL"}
+		}
+	case grant == "refresh_token":
+		token := r.PostFormValue("refresh_token")
+		defer delete(p.refresh, token)
+		if p.refresh[token] != clientID {
+			return &failure{"invalid_grant", "unknown or used refresh token"}
+		}
+	case grant != "client_credentials" || clientID != preregisteredID:
+		return &failure{"unsupported_grant_type", "not offered to this client"}
+	}
+	return nil
+}
+
+func (p *provider) revoke(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clientID, refused := p.authenticate(r)
+	if refused != nil {
+		writeJSON(w, http.StatusBadRequest, refused)
+		return
+	}
+	if token := r.PostFormValue("token"); p.refresh[token] == clientID || p.access[token].UserID == clientID {
+		delete(p.refresh, token)
+		delete(p.access, token)
+		p.counts["revoked"]++
+	}
+}
