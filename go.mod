@@ -82,4 +82,7 @@ require (
 
 ignore node_modules
 
-tool github.com/toolrack/toolrack/cmd/oauth-fixture
+tool (
+	github.com/toolrack/toolrack/cmd/mcp-fixture
+	github.com/toolrack/toolrack/cmd/oauth-fixture
+)
