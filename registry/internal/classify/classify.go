@@ -1,12 +1,6 @@
 // Package classify says whether a tool searches, reads or acts, from its name, hints and description.
 package classify
 
-import (
-	"slices"
-
-	"github.com/toolrack/toolrack/registry/internal/words"
-)
-
 const (
 	search = "search" // returns any number of items: matches, or a listing
 	read   = "read"   // returns one thing
@@ -27,7 +21,7 @@ func Kind(t Tool) string {
 	if t.Destructive != nil && *t.Destructive || t.ReadOnly != nil && !*t.ReadOnly || len(t.Name) > maxName {
 		return action
 	}
-	all := slices.Collect(words.Split(t.Name))
+	all := split(t.Name)
 	if kind, ok := known(t.Server, all); ok {
 		return kind
 	}
@@ -44,28 +38,30 @@ func Kind(t Tool) string {
 // acts weighs the evidence that a tool changes something, strongest first.
 func acts(n name, d description, hintedReadOnly bool) bool {
 	switch {
-	case n.changes:
+	case n.changes || d.alsoChanges:
 		return true
+	case n.verb.looks() && !n.verb.noun:
+		return false
 	case hintedReadOnly:
-		return false
-	case d.changes:
+		return d.verb.surelyChanges() && (n.verb.effect == none || n.verb.effect == changes)
+	case n.verb.surelyChanges(): // list_upload_sessions or list_add_item: the description must side with the look
+		return d.verb.effect != n.displaced.effect
+	case d.verb.effect == changes:
 		return true
-	case d.readOnly:
+	case n.openEnded && d.readOnly:
 		return false
-	case n.takesStatement && d.mentionsWrites:
+	case n.openEnded && d.mentionsWrites:
 		return true
-	case n.verb.looks():
-		return n.verb.doubtful && d.verb.effect == changes
-	case d.verb.effect != none:
-		return !d.verb.looks()
+	case n.verb.looks() || d.verb.looks():
+		return false
 	}
-	return n.verb.effect != none || !n.informs
+	return n.verb.effect == changes || !n.informs
 }
 
 // returnsMany tells a search from a read.
 func returnsMany(n name, d description) bool {
 	switch {
-	case n.verb.effect == finds:
+	case n.verb.effect == finds || n.verb.effect == performs && n.openEnded:
 		return true
 	case n.verb.effect == reads || wholes[n.object]:
 		return false

@@ -3,68 +3,78 @@ package classify
 import (
 	"slices"
 	"strings"
-
-	"github.com/toolrack/toolrack/registry/internal/words"
 )
 
 const (
 	maxDescription = 400 // bytes read: what a tool does is said first
-	maxLeadIn      = 10  // words that may come before the verb: "Use this tool when you need to"
+	maxLeadIn      = 12  // words that may come before the verb: "Use this tool when you need to"
 )
 
 // description is what the beginning of a tool's description says.
 type description struct {
 	verb           verb // the first
-	changes        bool // it offers a change beside a look: "List, create or close tabs"
+	alsoChanges    bool // a look comes with a change: "List, create or close tabs", "Fetch a page and save it"
 	listing        bool // "Get a list of"
-	readOnly       bool // its first sentence says so
-	mentionsWrites bool // it names statements that write
+	readOnly       bool // it says so, or speaks of SELECT alone
+	mentionsWrites bool
 }
 
 func readDescription(text string) description {
 	text = strings.TrimSpace(text[:min(len(text), maxDescription)])
-	first := slices.Collect(words.Split(firstSentence(text)))
 	var d description
-	for word := range words.Split(text) {
-		d.mentionsWrites = d.mentionsWrites || writingStatements[word]
+	for _, word := range split(text) {
+		d.readOnly = d.readOnly || word == "readonly"
+		d.mentionsWrites = d.mentionsWrites || writes[word]
 	}
-	at := -1
-	for i, word := range first {
-		if word == "readonly" || word == "read" && i+1 < len(first) && first[i+1] == "only" {
-			d.readOnly = true
-			continue
-		}
-		v := inflected(word)
-		switch {
-		case at < 0 && i < maxLeadIn && v.effect != none && (!v.noun || i == 0 || leadIns[first[i-1]]):
-			d.verb, at = v, i
-		case at >= 0 && v.effect == changes && !v.noun && (i == at+1 || conjunctions[first[i-1]]):
-			d.changes = true
-		case at >= 0 && i <= at+3 && (word == "list" || word == "all"):
-			d.listing = true
+	d.readOnly = d.readOnly || !d.mentionsWrites && strings.Contains(text, "SELECT")
+	sentence := split(enumeration.Replace(firstSentence(text)))
+	for i := range min(len(sentence), maxLeadIn) {
+		v, rest := verbAt(sentence, i), sentence[i+1:]
+		if v.effect != none && (!v.noun || i == 0 || leadIns[sentence[i-1]]) {
+			d.verb, d.alsoChanges = v, v.looks() && joinsChange(rest)
+			d.listing = slices.Contains(rest[:min(len(rest), 3)], "list")
+			break
 		}
 	}
 	return d
 }
 
+// enumeration spells out the punctuation that joins verbs, which splitting would drop.
+var enumeration = strings.NewReplacer(",", " or ", "/", " or ")
+
 func firstSentence(text string) string {
-	for _, end := range []string{". ", "\n"} {
+	for _, end := range []string{". ", "\n\n"} {
 		text, _, _ = strings.Cut(text, end)
 	}
 	return text
 }
 
-// inflected looks a verb up in the forms that descriptions use: "fetch" and "fetches".
-func inflected(word string) verb {
-	if v, ok := verbs[word]; ok {
-		return v
-	}
-	for _, form := range [][2]string{{"s", ""}, {"es", ""}, {"ies", "y"}} {
-		if base, ok := strings.CutSuffix(word, form[0]); ok {
+// verbAt reads one word of a sentence as a verb, in either form that descriptions use: "fetch" or "fetches".
+func verbAt(sentence []string, i int) verb {
+	for _, form := range [][2]string{{"", ""}, {"s", ""}, {"es", ""}, {"ies", "y"}} {
+		if base, ok := strings.CutSuffix(sentence[i], form[0]); ok {
 			if v, ok := verbs[base+form[1]]; ok {
+				v.noun = v.noun && !hasObject(sentence, i) // "Order a pizza", but "Order book depth"
 				return v
 			}
 		}
 	}
 	return verb{}
+}
+
+func hasObject(sentence []string, i int) bool {
+	return i+1 < len(sentence) && determiners[sentence[i+1]]
+}
+
+// joinsChange reports whether the words after a verb join a change to it.
+func joinsChange(rest []string) bool {
+	chained := true // nothing but verbs and conjunctions so far
+	for i, word := range rest {
+		v := verbAt(rest, i)
+		if i > 0 && conjunctions[rest[i-1]] && v.surelyChanges() && (chained || hasObject(rest, i)) {
+			return true
+		}
+		chained = chained && (conjunctions[word] || i > 0 && v.effect != none)
+	}
+	return false
 }

@@ -3,13 +3,20 @@ package classify
 import (
 	"slices"
 	"strings"
-
-	"github.com/toolrack/toolrack/registry/internal/words"
 )
 
-// knownTools holds tools of major providers whose names mislead. The key is the name's words.
+// knownTools holds tools of major providers whose names and descriptions mislead, by the words of the name.
 var knownTools = map[string]struct{ provider, kind string }{
-	"kubectl get": {"kubectl", search}, // lists unless it is given a name
+	"kubectl get":             {"kubectl", search},  // lists, unless it is given a name
+	"browser snapshot":        {"browser", read},    // Playwright: a page's text, not a stored copy
+	"take snapshot":           {"devtools", read},   // the same in Chrome DevTools
+	"resolve library id":      {"context7", search}, // returns candidates
+	"open nodes":              {"memory", read},
+	"sequentialthinking":      {"sequentialthinking", read},
+	"analyze issue with seer": {"sentry", action},  // starts a run and stores it
+	"generate deeplink":       {"grafana", read},   // only formats a URL
+	"find error pattern logs": {"grafana", action}, // these two create a Sift investigation
+	"find slow requests":      {"grafana", action},
 }
 
 // known looks a tool up. Its provider must be named by the server's name or its own.
@@ -18,6 +25,5 @@ func known(server string, name []string) (kind string, ok bool) {
 	if !ok {
 		return "", false
 	}
-	server = strings.Join(slices.Collect(words.Split(server)), "")
-	return tool.kind, slices.Contains(name, tool.provider) || strings.Contains(server, tool.provider)
+	return tool.kind, slices.Contains(name, tool.provider) || strings.Contains(strings.Join(split(server), ""), tool.provider)
 }

@@ -20,45 +20,49 @@ const (
 
 type verb struct {
 	effect   effect
-	noun     bool // it is as often a noun: "run" in get_workflow_run
-	doubtful bool // it usually looks, but the description may say otherwise
+	noun     bool // it is often a noun ("run" in get_workflow_run), or has another sense, so other evidence may overrule it
+	prevails bool // though it may be a noun, it is the verb when it follows another such word
 }
 
 func (v verb) looks() bool { return v.effect == finds || v.effect == reads || v.effect == gets }
 
-// outranks reports whether v governs a name in which earlier comes first. Only a word that may be a noun gives way:
-// to a sure verb (commit_get, list_create), or to a listing (release_list).
-func (v verb) outranks(earlier verb) bool {
-	return earlier.noun && (!v.noun || v.effect == finds && earlier.effect != performs && earlier.effect != finds)
-}
+func (v verb) surelyChanges() bool { return v.effect == changes && !v.noun }
 
 var verbs = lexicon(map[verb]string{
-	{effect: finds}:                             `find grep glob enumerate discover locate ls`,
-	{effect: finds, noun: true}:                 `list search`,
-	{effect: finds, noun: true, doubtful: true}: `query aggregate filter`,
-	{effect: reads}: `describe explain inspect cat peek summarize summarise analyze analyse compare calculate
-		validate predict diagnose geocode whoami exists`,
-	{effect: reads, noun: true}: `read`,
-	{effect: reads, noun: true, doubtful: true}: `count check view preview estimate diff ping echo wait screenshot
-		download extract parse`,
-	{effect: gets}: `get fetch retrieve obtain`,
-	{effect: gets, noun: true, doubtful: true}: `show lookup look browse return provide display suggest recommend explore`,
-	{effect: performs}:                         `execute exec invoke perform generate evaluate eval simulate convert`,
+	{effect: finds}: `find grep glob enumerate discover locate ls`,
+	{effect: finds, noun: true, prevails: true}: `list search`,
+	{effect: finds, noun: true}:                 `query aggregate filter autocomplete`,
+	{effect: reads}: `describe explain inspect cat summarize summarise analyze analyse compare calculate
+		predict diagnose geocode whoami exists`,
+	{effect: reads, noun: true, prevails: true}: `read`,
+	{effect: reads, noun: true}: `count check validate preview estimate diff ping echo wait screenshot peek tail
+		download extract parse scrape detect identify recognize translate lint measure think`,
+	{effect: gets}: `get fetch retrieve`,
+	{effect: gets, noun: true, prevails: true}: `show view lookup`,
+	{effect: gets, noun: true}:                 `browse return provide display obtain suggest recommend explore`,
+	{effect: performs}:                         `execute exec invoke perform generate evaluate eval simulate convert resolve`,
 	{effect: performs, noun: true}:             `run call trigger`,
-	{effect: changes}: `create add insert append prepend write edit modify delete remove destroy erase purge prune
-		truncate wipe clear send put upsert replace rename move submit approve reject accept decline dismiss assign
-		unassign attach detach enable disable activate deactivate install uninstall upgrade downgrade start stop restart
-		reboot resume pause suspend terminate kill abort cancel retry rerun revert undo redo reset restore save
-		publish unpublish subscribe unsubscribe register unregister deregister revoke connect disconnect reconnect
-		configure manage mark toggle apply navigate click hover drag press fill resize unlock unlink unpin unstar
-		unfollow unarchive unblock unmute reopen initialize initialise init migrate promote demote rotate
-		renew finalize confirm acknowledge notify remember forget associate disassociate allocate mkdir rm mv
-		cleanup logout authenticate authorize reorder reassign update set upload buy sell pay withdraw join leave`,
-	{effect: changes, noun: true}: `post patch push pull merge commit checkout rebase clone fork deploy build rollback
-		rollout release scale sync refresh reload flush import export backup copy duplicate archive close open
-		lock link pin star follow block mute ban kick invite share grant reply forward comment react like vote
-		schedule book order charge refund transfer swap sign login switch change drop type scroll select
-		play record store tag label transition resolve complete request launch provision make place`,
+	{effect: changes}: `create add insert append prepend write edit modify update set put upsert replace rename move
+		delete remove destroy erase purge prune truncate wipe clear cleanup discard forget
+		send submit publish unpublish upload save remember notify
+		approve unapprove reject accept decline dismiss confirm acknowledge finalize
+		assign unassign reassign attach detach associate disassociate allocate reorder
+		enable disable activate deactivate toggle configure setup manage apply mark
+		install uninstall upgrade downgrade initialize initialise init migrate promote demote rotate renew
+		start stop restart reboot shutdown resume pause suspend terminate kill abort cancel retry rerun
+		revert undo redo reset restore reopen
+		subscribe unsubscribe register unregister deregister revoke join leave
+		connect disconnect reconnect logout authenticate authorize
+		navigate click hover drag press fill resize
+		unlock unlink unpin unstar unfollow unarchive unblock unmute
+		mkdir rm mv buy sell pay withdraw`,
+	{effect: changes, noun: true}: `post patch push pull merge commit checkout checkin rebase clone fork stash
+		deploy build rollback rollout release scale sync refresh reload flush launch provision
+		import export backup copy duplicate archive trash close open drop store record
+		lock link pin star follow block mute ban kick invite share grant login sign
+		reply forward comment react like vote tag label flag transition complete request
+		schedule book order charge refund transfer swap make place switch change
+		type scroll select play`,
 })
 
 func lexicon(lists map[verb]string) map[string]verb {
@@ -74,21 +78,39 @@ func lexicon(lists map[verb]string) map[string]verb {
 var (
 	conjunctions = words.Set(`and or then`)
 	prepositions = words.Set(`by for from in of with to as at on`)
-
+	determiners  = words.Set(`a an the it them all one new your`)
+	particles    = words.Set(`in out up down back only`)
 	// leadIns come just before a description's verb.
 	leadIns = words.Set(`to tool that which will can it function endpoint command`)
 
-	statements        = words.Set(`query sql cypher graphql statement`)
-	writingStatements = words.Set(`insert update delete drop alter ddl dml mutation mutations write`)
+	// openEnded tools do whatever their input or their options say, so only the description can tell.
+	openEnded = words.Set(`query sql cypher graphql statement download`)
+	writes    = words.Set(`insert update delete drop alter ddl dml mutation mutations write save saves disk`)
 
 	// wholes are one thing, though they look like many.
 	wholes = words.Set(`details contents stats statistics logs settings metrics analytics preferences properties
-		directions coordinates credentials docs instructions capabilities totals status analysis address progress`)
+		directions coordinates credentials docs instructions capabilities totals units status`)
 	// collections are many things, though they look like one.
 	collections = words.Set(`history tree children people feed timeline list all many`)
-	// facts name information, so a tool that is called after one and has no verb returns it.
-	facts = words.Set(`info information metadata schema summary overview history tree usage health version help size`)
+	// facts name information, so a tool that is called after one, and changes nothing by its verb, returns it.
+	facts = words.Set(`info information metadata schema summary overview history tree usage health version help size
+		time timezone`)
 )
+
+// split returns the words of text, with those that belong together joined: check_out is not a check, nor read-only a read.
+func split(text string) []string {
+	var all []string
+	for word := range words.Split(text) {
+		if last := len(all) - 1; last >= 0 && particles[word] {
+			if joined := all[last] + word; joined == "readonly" || verbs[joined].effect != none {
+				all[last] = joined
+				continue
+			}
+		}
+		all = append(all, word)
+	}
+	return all
+}
 
 func plural(noun string) bool {
 	return collections[noun] || len(noun) > 2 && strings.HasSuffix(noun, "s") &&

@@ -4,32 +4,53 @@ import "slices"
 
 // name is what a tool's name says.
 type name struct {
-	verb           verb   // the one that governs; zero if there is none
-	object         string // the head noun: "comments" in get_issue_comments_by_user
-	changes        bool   // it leaves no doubt that the tool acts
-	informs        bool   // its object is a piece of information, such as a status
-	takesStatement bool   // the caller writes the query, which may then do anything
+	verb      verb   // the one that governs; zero if there is none
+	displaced verb   // an earlier verb, taken for a noun
+	object    string // the head noun: "comments" in get_issue_comments_by_user
+	changes   bool   // it leaves no doubt that the tool acts
+	informs   bool   // its object is a piece of information, such as a status
+	openEnded bool   // it may or may not write, as with SQL
 }
 
 func readName(all []string) name {
-	n := name{takesStatement: slices.ContainsFunc(all, func(w string) bool { return statements[w] })}
+	var n name
 	at := -1
 	for i, word := range all {
-		v := verbs[word]
+		v, last := verbs[word], i == len(all)-1
 		switch {
 		case v.effect == none:
-		case at >= 0 && conjunctions[all[i-1]] && v.effect == changes && !v.noun:
-			n.changes = true // get_or_create
-		case at >= 0 && conjunctions[all[i-1]] && i == at+2 && !v.looks():
-			n.changes = true // find_and_run
-		case at < 0 || v.outranks(n.verb) && !prepositions[all[i-1]]:
+		case at < 0:
 			n.verb, at = v, i
+		case conjunctions[all[i-1]]:
+			// get_or_create and fetch_and_merge, but not get_issues_and_comment_counts.
+			n.changes = n.changes || !v.looks() && (!v.noun || i == at+2 || last)
+		case !prepositions[all[i-1]] && v.outranks(n.verb, last):
+			n.displaced, n.verb, at = n.verb, v, i
 		}
 	}
-	n.changes = n.changes || n.verb.effect == changes && !n.verb.noun
+	n.changes = n.changes || n.verb.surelyChanges() && !n.displaced.looks()
 	n.object = object(all, at)
 	n.informs = facts[n.object] || wholes[n.object]
+	if at >= 0 && n.verb.effect != performs {
+		all = all[at : at+1] // list_query_history takes no query
+	}
+	n.openEnded = slices.ContainsFunc(all, func(word string) bool { return openEnded[word] })
 	return n
+}
+
+// outranks reports whether v, rather than a verb that comes earlier, governs a name.
+func (v verb) outranks(earlier verb, last bool) bool {
+	switch {
+	case earlier.effect == finds && last && v.surelyChanges():
+		return true // find_replace
+	case !earlier.noun:
+		return false
+	case !v.noun:
+		return true // commit_get, list_create
+	case earlier.looks():
+		return false
+	}
+	return v.prevails && (last || v.effect == finds) // pull_request_read, release_list
 }
 
 // object finds the head noun: the last word after the verb and before any preposition, or else the one before the verb.
