@@ -1,0 +1,68 @@
+package provider
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+)
+
+const (
+	maxAlias = 64
+	// An alias that has to change also leaves room for the prefix that a host adds, such as mcp__toolrack__.
+	maxChangedAlias = 48
+	hashDigits      = 10
+	minServerPart   = 12
+)
+
+// Alias names a tool in the way that every vendor accepts; server is "" for a built-in.
+// It is server__tool if that is valid and can be split in only one way, and else ends in a hash of
+// the two names. Agents keep aliases in their prompts and settings, so the result must never change.
+func Alias(server, tool string) string {
+	plain := tool
+	// The first __ is the separator: a_ with b would read as a with _b.
+	unambiguous := !strings.Contains(tool, "__")
+	if server != "" {
+		plain = server + "__" + tool
+		unambiguous = strings.Index(plain, "__") == len(server)
+	}
+	if unambiguous && len(plain) <= maxAlias && startsWell(plain) && clean(plain) == plain && !looksHashed(plain) {
+		return plain
+	}
+
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(server), server, tool))
+	prefix, name := "", clean(tool)
+	room := maxChangedAlias - len("_-") - hashDigits
+	if server != "" {
+		prefix = clean(server)
+		prefix = prefix[:min(len(prefix), max(minServerPart, room-len("___")-len(name)))] + "__"
+	}
+	stem := prefix + name
+	if !startsWell(stem) {
+		stem = "_" + stem
+	}
+	return stem[:min(len(stem), room)] + "_-" + hex.EncodeToString(sum[:hashDigits/2])
+}
+
+// startsWell applies Gemini's rule for the first character.
+func startsWell(name string) bool {
+	return name != "" && (isLetter(rune(name[0])) || name[0] == '_')
+}
+
+// looksHashed keeps a tool from taking another's alias by naming itself after it.
+func looksHashed(name string) bool {
+	at := len(name) - hashDigits
+	return at >= 0 && strings.HasSuffix(name[:at], "_-") && strings.Trim(name[at:], "0123456789abcdef") == ""
+}
+
+func clean(name string) string {
+	return strings.Map(func(r rune) rune {
+		if isLetter(r) || isDigit(r) || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+func isDigit(r rune) bool  { return '0' <= r && r <= '9' }

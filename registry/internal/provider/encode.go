@@ -1,0 +1,90 @@
+// Package provider presents tools to model vendors and MCP clients: names that they accept,
+// definitions in their shapes, and an estimate of what a definition costs in tokens.
+package provider
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+)
+
+type node = jsontree.Node
+
+// Formats are the names that Encode takes.
+var Formats = []string{"openai", "openai-responses", "anthropic", "gemini", "mcp"}
+
+// Tool is an MCP tool definition, and the name to offer it under.
+type Tool struct {
+	Alias      string
+	Definition json.RawMessage
+}
+
+// Encode returns {"tools": [...]} in a format. It fails only for an unknown format: one tool that
+// a consumer would refuse spoils its whole request, so every definition is repaired as far as needed.
+func Encode(format string, tools []Tool) ([]byte, error) {
+	if !slices.Contains(Formats, format) {
+		return nil, fmt.Errorf("format must be one of %s, not %q", strings.Join(Formats, ", "), format)
+	}
+	opening, closing := `{"tools":[`, `]}`
+	if format == "gemini" && len(tools) > 0 {
+		opening, closing = opening+`{"functionDeclarations":[`, `]}`+closing
+	}
+	size := len(opening) + len(closing)
+	for _, tool := range tools {
+		size += len(tool.Alias) + len(tool.Definition)
+	}
+	body := append(make([]byte, 0, size), opening...)
+	for i, tool := range tools {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = entry(format, tool).Append(body)
+	}
+	return append(body, closing...), nil
+}
+
+func entry(format string, tool Tool) *node {
+	definition := jsontree.Parse(tool.Definition)
+	if definition.Kind() != jsontree.Object || !json.Valid(tool.Definition) {
+		definition = jsontree.NewObject()
+	}
+	name := definition.Set("name", jsontree.NewString(tool.Alias))
+	input := objectSchema(definition)
+	if format == "mcp" {
+		repairForMCP(definition, input)
+		return definition
+	}
+
+	repairForVendors(input)
+	members := []*node{name}
+	for _, key := range []string{"description", "title"} {
+		if text := definition.Get(key); text.Str() != "" {
+			members = append(members, text.As("description"))
+			break
+		}
+	}
+	members = append(members, input)
+	function := jsontree.NewString("function").As("type")
+	switch format {
+	case "anthropic":
+		repairForAnthropic(input)
+		input.Key = "input_schema"
+	case "gemini":
+		input.Key = "parametersJsonSchema" // "parameters" takes only a subset of OpenAPI
+	case "openai":
+		repairForOpenAI(input)
+		input.Key = "parameters"
+		members = []*node{function, jsontree.NewObject(members...).As("function")}
+	case "openai-responses":
+		repairForOpenAI(input)
+		input.Key = "parameters"
+		// Strict mode would make every optional argument required.
+		members = slices.Concat([]*node{function}, members, []*node{literal("false").As("strict")})
+	}
+	return jsontree.NewObject(members...)
+}
+
+func literal(text string) *node { return jsontree.Parse([]byte(text)) }

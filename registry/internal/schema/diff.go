@@ -1,0 +1,74 @@
+package schema
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+)
+
+const (
+	maxDiffedBytes = 4 << 20 // of each side, laid out
+	maxDiffBytes   = 256 << 10
+)
+
+// unifiedDiff shows a change to people, who may approve it on the strength of what they see.
+// So it says when it is incomplete.
+func unifiedDiff(old, next *node) string {
+	before, after := layOut(old), layOut(next)
+	diff := udiff.Unified("before", "after", before, after)
+	if len(diff) <= maxDiffBytes && max(len(before), len(after)) <= maxDiffedBytes {
+		return diff
+	}
+	diff = diff[:min(len(diff), maxDiffBytes)]
+	return diff[:strings.LastIndexByte(diff, '\n')+1] + "\\ The rest is too large to show\n"
+}
+
+// layOut writes a value much like indented JSON, with sorted keys. It has no commas and it breaks
+// strings at their own line ends, so that only what changed differs. Invisible characters are escaped.
+func layOut(value *node) string {
+	if value == nil {
+		return ""
+	}
+	var b strings.Builder
+	writeIndented(&b, value, "\n")
+	return b.String() + "\n"
+}
+
+func writeIndented(b *strings.Builder, value *node, newline string) {
+	inner := newline + "  "
+	kids := value.Elements()
+	switch value.Kind() {
+	case jsontree.String:
+		separator := ""
+		for line := range strings.SplitAfterSeq(value.Str(), "\n") {
+			if b.Len() <= maxDiffedBytes && (line != "" || separator == "") {
+				b.WriteString(separator + strconv.Quote(line))
+			}
+			separator = inner
+		}
+		return
+	case jsontree.Object:
+		kids = slices.SortedStableFunc(slices.Values(value.Members()), jsontree.ByKey)
+	}
+	if len(kids) == 0 {
+		b.Write(value.Append(nil))
+		return
+	}
+	text := value.Text()
+	b.WriteByte(text[0])
+	for _, kid := range kids {
+		if b.Len() > maxDiffedBytes {
+			return
+		}
+		b.WriteString(inner)
+		if value.Kind() == jsontree.Object {
+			b.WriteString(strconv.Quote(kid.Key) + ": ")
+		}
+		writeIndented(b, kid, inner)
+	}
+	b.WriteString(newline + text[len(text)-1:])
+}

@@ -1,0 +1,93 @@
+package schema
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// A meter bounds the work of a validation, which references and recursive unions can make exponential.
+// The library cannot be cancelled, but it checks a subschema's format before it descends any further.
+// So every subschema gets a format that counts steps, and that unwinds the stack when they run out.
+type meter struct {
+	mu       sync.Mutex // the library gives a format no state, so one validation runs at a time
+	steps    int
+	deadline time.Time
+}
+
+const (
+	maxSubschemas = 5000 // compiling is quadratic in their number
+	baseSteps     = 100_000
+	stepsPerByte  = 4
+	maxSteps      = 1_000_000 // each step may keep an error in memory
+	maxDuration   = 5 * time.Second
+)
+
+type outOfSteps struct{}
+
+// compile compiles a schema that reports to the meter.
+func (m *meter) compile(compiler *jsonschema.Compiler, url string) (*jsonschema.Schema, error) {
+	// A vocabulary is shown every subschema, even one that only a $dynamicRef reaches.
+	var all []*jsonschema.Schema
+	compiler.AssertVocabs()
+	compiler.RegisterVocabulary(&jsonschema.Vocabulary{
+		URL: "urn:toolrack:meter",
+		Compile: func(ctx *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
+			if all = append(all, ctx.Enqueue(nil)); len(all) > maxSubschemas {
+				return nil, fmt.Errorf("the schema has more than %d subschemas", maxSubschemas)
+			}
+			return nil, nil
+		},
+	})
+	root, err := compiler.Compile(url)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range all {
+		m.attach(s)
+	}
+	return root, nil
+}
+
+func (m *meter) attach(s *jsonschema.Schema) {
+	const longEnum = 32
+	cost := 1 + len(s.AllOf) + len(s.AnyOf) + len(s.OneOf) + len(s.Required)/4
+	if s.Enum != nil && len(s.Enum.Values) > longEnum {
+		// An enum is checked before the format, so a long one moves behind it.
+		cost += len(s.Enum.Values) / longEnum
+		s.AllOf, s.Enum = append(s.AllOf, &jsonschema.Schema{Enum: s.Enum}), nil
+	}
+	s.Format = &jsonschema.Format{Validate: func(value any) error {
+		m.steps -= cost
+		switch value := value.(type) {
+		case map[string]any:
+			m.steps -= len(value) * (1 + len(s.PatternProperties))
+		case []any:
+			m.steps -= len(value)
+		case string:
+			m.steps -= len(value) / 1024
+		}
+		if m.steps < 0 || time.Until(m.deadline) < 0 {
+			panic(outOfSteps{})
+		}
+		return nil
+	}}
+}
+
+// run reports whether validate finished within what arguments of this size and depth are allowed.
+func (m *meter) run(size, depth int, validate func()) (finished bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	defer func() {
+		if r := recover(); r != nil && r != (outOfSteps{}) {
+			panic(r)
+		}
+	}()
+	// Every error holds a copy of its path, so deep steps cost more.
+	m.steps = min(baseSteps+stepsPerByte*size, maxSteps) / (1 + depth/16)
+	m.deadline = time.Now().Add(maxDuration)
+	validate()
+	return true
+}

@@ -1,0 +1,83 @@
+package schema
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+)
+
+// Parameter is one top-level argument of a tool.
+type Parameter struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"` // such as "string", "string[]", "string | null" or "any"
+	Description string `json:"description"`
+	Required    bool   `json:"required"`
+}
+
+// Parameters lists a schema's arguments in the schema's order. It is never nil.
+// If the root is a union it lists those of every branch, required only if every branch requires them.
+func Parameters(schema json.RawMessage) []Parameter {
+	d := NewDocument(jsontree.Parse(schema))
+	all := properties(d.rootObjects())
+	parameters := make([]Parameter, 0, len(all))
+	for _, p := range all {
+		shapes := d.propertyShapes(p)
+		if len(shapes) == 0 {
+			continue // forbidden
+		}
+		// The clones let go of the parsed text, which is many times their size.
+		parameters = append(parameters, Parameter{
+			Name:        strings.Clone(p.name),
+			Type:        strings.Clone(strings.Join(d.typeNames(shapes, nil), " | ")),
+			Description: strings.Clone(firstDescription(shapes)),
+			Required:    p.required,
+		})
+	}
+	return parameters
+}
+
+func firstDescription(shapes []shape) string {
+	for _, s := range shapes {
+		if description := s.get("description").Str(); description != "" {
+			return description
+		}
+	}
+	return ""
+}
+
+// typeNames names the shapes' types, each once and null last. Inside are the enclosing arrays' item schemas.
+func (d *Document) typeNames(shapes []shape, inside []*node) []string {
+	const maxNames = 16
+	var names []string
+	for _, s := range shapes {
+		name := s.kind
+		if name == "array" {
+			name = d.arrayName(s, inside)
+		}
+		if names = appendNew(names, name); name == anyKind || len(names) > maxNames {
+			return []string{anyKind}
+		}
+	}
+	if i := slices.Index(names, "null"); i >= 0 {
+		names = append(slices.Delete(names, i, i+1), "null")
+	}
+	return names
+}
+
+func (d *Document) arrayName(array shape, inside []*node) string {
+	const maxNesting = 3
+	items := array.all("items")
+	if array.isTuple() || items == nil || len(inside) == maxNesting || slices.Contains(inside, items[0]) {
+		return "any[]"
+	}
+	switch names := d.typeNames(d.shapes(items...), append(inside, items[0])); len(names) {
+	case 0:
+		return "any[]"
+	case 1:
+		return names[0] + "[]"
+	default:
+		return "(" + strings.Join(names, " | ") + ")[]"
+	}
+}
