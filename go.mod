@@ -85,4 +85,5 @@ ignore node_modules
 tool (
 	github.com/toolrack/toolrack/cmd/mcp-fixture
 	github.com/toolrack/toolrack/cmd/oauth-fixture
+	github.com/toolrack/toolrack/cmd/pg-fixture
 )

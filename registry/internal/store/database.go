@@ -1,0 +1,175 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	writeTimeout = 3 * time.Second
+	readTimeout  = 5 * time.Second
+	lockTimeout  = time.Minute
+	lockInterval = 10 * time.Millisecond
+)
+
+// backend is all that differs between the databases.
+type backend interface {
+	// tryLock takes a lock that all processes honour and that dies with its holder. unlock is nil if it is taken.
+	tryLock(ctx context.Context, name string) (unlock func(), err error)
+	// join makes this process count as alive. It is called under the start-up lock, once the schema is current.
+	join(ctx context.Context) error
+	// alive reports whether the owner of calls running since the given time may still finish them.
+	alive(ctx context.Context, owner, since int64) (bool, error)
+	// insertCall and updateCall run insertCallSQL and updateCallSQL in the cheapest way there is.
+	insertCall(args []any) (id int64, err error)
+	updateCall(args []any) (sql.Result, error)
+	leave() error
+}
+
+// database has a pool for each kind of work, so that none can starve another.
+type database struct {
+	backend
+	dialect                 dialect
+	writer, reader, history *sql.DB
+	turns                   chan struct{} // one for each of writer's connections
+}
+
+func openDatabase(ctx context.Context, opts Options, owner int64) (db *database, err error) {
+	if opts.URL != "" {
+		db, err = openPostgres(opts.URL, owner)
+	} else {
+		db, err = openSQLite(opts.Dir, owner)
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.turns = make(chan struct{}, db.writer.Stats().MaxOpenConnections)
+	db.history.SetConnMaxIdleTime(time.Minute)
+	if err := db.start(ctx); err != nil {
+		return nil, errors.Join(err, db.close())
+	}
+	return db, nil
+}
+
+func (db *database) start(ctx context.Context) error {
+	unlock, err := db.lock(ctx, "start")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := db.migrate(ctx); err != nil {
+		return err
+	}
+	return unavailable(db.join(ctx))
+}
+
+func (db *database) close() error {
+	return errors.Join(db.history.Close(), db.reader.Close(), db.writer.Close(), db.leave())
+}
+
+func limited(pool *sql.DB, connections int) *sql.DB {
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	return pool
+}
+
+func (db *database) lock(ctx context.Context, name string) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	for {
+		if unlock, err := db.tryLock(ctx, name); unlock != nil || err != nil {
+			return unlock, unavailable(err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, unavailable(fmt.Errorf("waiting for a lock: %w", ctx.Err()))
+		case <-time.After(lockInterval):
+		}
+	}
+}
+
+// takeTurn queues writers in order of arrival, which a pool does not, and costs no timer when there is no queue.
+func (db *database) takeTurn() error {
+	select {
+	case db.turns <- struct{}{}:
+		return nil
+	default:
+	}
+	select {
+	case db.turns <- struct{}{}:
+		return nil
+	case <-time.After(writeTimeout):
+		return unavailable(errors.New("timed out behind other writes"))
+	}
+}
+
+func (db *database) endTurn() { <-db.turns }
+
+// write runs do in a transaction, which the caller's cancellation does not cut short.
+func (db *database) write(ctx context.Context, do func(*tx)) error {
+	if err := db.takeTurn(); err != nil {
+		return err
+	}
+	defer db.endTurn()
+	return transact(context.WithoutCancel(ctx), db.writer, nil, writeTimeout, do)
+}
+
+// read runs do on one snapshot.
+func (db *database) read(ctx context.Context, do func(*tx)) error {
+	return snapshot(ctx, db.reader, do)
+}
+
+func snapshot(ctx context.Context, pool *sql.DB, do func(*tx)) error {
+	return transact(ctx, pool, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, readTimeout, do)
+}
+
+func transact(ctx context.Context, pool *sql.DB, opts *sql.TxOptions, timeout time.Duration, do func(*tx)) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	inner, err := pool.BeginTx(ctx, opts)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer func() { _ = inner.Rollback() }() // does nothing after Commit
+	t := &tx{ctx: ctx, inner: inner}
+	if do(t); t.err == nil {
+		t.err = inner.Commit()
+	}
+	if t.err != nil && ctx.Err() != nil {
+		return unavailable(ctx.Err())
+	}
+	return unavailable(t.err)
+}
+
+func unavailable(err error) error {
+	switch {
+	case err == nil || errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w: the database did not answer in time", ErrUnavailable)
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// rowID is a primary key of fixed size for names of any size.
+func rowID(names ...string) []byte {
+	hash := sha256.New()
+	for _, name := range names {
+		hash.Write(appendText(nil, name))
+	}
+	return hash.Sum(nil)
+}
+
+// nameKey stands for a name in an index or a lock.
+func nameKey(name string) int64 {
+	sum := sha256.Sum256([]byte(name))
+	return int64(binary.BigEndian.Uint64(sum[:]))
+}
+
+// instant is the inverse of UnixMicro, for the zero time too.
+func instant(micros int64) time.Time { return time.UnixMicro(micros).UTC() }

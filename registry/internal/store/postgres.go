@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+// sessionSQL starts each connection. A process is alive while any of its connections holds its shared lock.
+// The time limits make the server drop a vanished host, and a frozen process that holds up others.
+const sessionSQL = `SET jit = off; SET idle_in_transaction_session_timeout = '10s';
+	SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 25000;
+	SELECT pg_advisory_lock_shared(%d)`
+
+// aliveSQL gives the owners of calls from before a restart of the database time to connect again.
+const aliveSQL = `SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND ((classid::bigint << 32) | objid::bigint) = $1)
+	OR ($2 < pg_postmaster_start_time() AND now() < pg_postmaster_start_time() + interval '15 seconds')`
+
+// postgres uses advisory locks, which the server releases when their connection ends.
+type postgres struct{ writer, reader, locks *sql.DB }
+
+func openPostgres(address string, owner int64) (*database, error) {
+	config, err := parseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = writeTimeout
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "toolrack"
+	}
+	pool := func(connections int) *sql.DB {
+		return limited(stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, fmt.Sprintf(sessionSQL, owner))
+			return err
+		})), connections)
+	}
+	b := &postgres{writer: pool(8), reader: pool(2), locks: pool(8)}
+	b.locks.SetMaxIdleConns(1)
+	return &database{
+		backend: b, writer: b.writer, reader: b.reader, history: pool(4),
+		dialect: dialect{
+			name:     goose.DialectPostgres,
+			types:    strings.NewReplacer("SERIAL_KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "INTEGER_KEY", "BIGINT PRIMARY KEY"),
+			hasTable: "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1",
+		},
+	}, nil
+}
+
+// parseURL never quotes the URL. It refuses one where part of a password could be taken for a host or a database,
+// since errors do name those.
+func parseURL(address string) (*pgx.ConnConfig, error) {
+	scheme, rest, _ := strings.Cut(address, "://")
+	if scheme != "postgres" && scheme != "postgresql" {
+		return nil, errors.New("the database URL must start with postgres://")
+	}
+	at := strings.LastIndexByte(rest, '@')
+	if _, err := url.Parse(address); err != nil || strings.ContainsAny(rest[:max(at, 0)], "@/?#") {
+		return nil, errors.New("the database URL is malformed: write postgres://USER:PASSWORD@HOST:PORT/NAME, and percent-encode any @ / ? # % or space within a part")
+	}
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		if cause := errors.Unwrap(err); cause != nil && !strings.Contains(cause.Error(), rest) {
+			return nil, fmt.Errorf("the database URL has a bad setting: %w", cause)
+		}
+		return nil, errors.New("the database URL has a bad setting")
+	}
+	return config, nil
+}
+
+func (b *postgres) tryLock(ctx context.Context, name string) (func(), error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	conn, err := b.locks.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	release := func(err error) {
+		if err != nil { // it may hold the lock, so it must not go back to the pool
+			_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+		}
+		_ = conn.Close()
+	}
+	var locked bool
+	if err := conn.QueryRowContext(ctx, "SELECT pg_try_advisory_lock($1)", nameKey(name)).Scan(&locked); !locked {
+		release(err)
+		return nil, err
+	}
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+		defer cancel()
+		_, err := conn.ExecContext(ctx, "SELECT pg_advisory_unlock($1)", nameKey(name))
+		release(err)
+	}, nil
+}
+
+// join has nothing to add to sessionSQL.
+func (b *postgres) join(context.Context) error { return nil }
+
+func (b *postgres) alive(ctx context.Context, owner, since int64) (alive bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	err = b.reader.QueryRowContext(ctx, aliveSQL, owner, instant(since)).Scan(&alive)
+	return alive, err
+}
+
+// insertCall relies on pgx, which prepares a statement once per connection.
+func (b *postgres) insertCall(args []any) (id int64, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	err = b.writer.QueryRowContext(ctx, insertCallSQL+" RETURNING id", args...).Scan(&id)
+	return id, err
+}
+
+func (b *postgres) updateCall(args []any) (sql.Result, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	return b.writer.ExecContext(ctx, updateCallSQL, args...)
+}
+
+func (b *postgres) leave() error { return b.locks.Close() }

@@ -1,0 +1,227 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The statuses of a call.
+const (
+	StatusRunning     = "running"
+	StatusOK          = "ok"
+	StatusToolError   = "tool_error"
+	StatusFailed      = "failed"
+	StatusCancelled   = "cancelled"
+	StatusInterrupted = "interrupted"
+)
+
+// outcome numbers the statuses of ended calls, and is -1 for any other. The numbers are stored.
+func outcome(status string) int {
+	return slices.Index([]string{StatusOK, StatusToolError, StatusFailed, StatusCancelled, StatusInterrupted}, status)
+}
+
+const (
+	maxErrorBytes   = 64 << 10
+	maxBacklogCalls = 10_000
+	maxBacklogBytes = 16 << 20 // past it, outcomes wait with only a preview of their result
+
+	insertCallSQL = `INSERT INTO recent_calls (owner, started_at, tool_key, caller_key, tool, server, kind, category, caller, arguments_cut, arguments)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
+	setOutcomeSQL = " SET status = $1, duration = $2, error = $3, result_cut = $4, result = $5 WHERE id = $6 AND owner = $7"
+	updateCallSQL = "UPDATE recent_calls" + setOutcomeSQL + " AND status = 'running'"
+)
+
+// Payload is a call's arguments or result: whole as JSON, or only its beginning as Cut.
+type Payload struct {
+	JSON json.RawMessage
+	Cut  string
+}
+
+func (p Payload) columns() (cut bool, data []byte) {
+	if p.Cut != "" {
+		return true, []byte(p.Cut)
+	}
+	return false, p.JSON
+}
+
+// Call is one entry of the history. StartedAt is kept to the microsecond.
+type Call struct {
+	ID                                                  int64
+	Tool, Server, Kind, Category, Caller, Status, Error string
+	StartedAt                                           time.Time
+	Duration                                            time.Duration // zero while running, and when interrupted
+	Arguments, Result                                   Payload
+}
+
+func (c *Call) size() int {
+	return len(c.Error) + len(c.Arguments.JSON) + len(c.Arguments.Cut) + len(c.Result.JSON) + len(c.Result.Cut)
+}
+
+// recorder is what only this process knows about its calls.
+type recorder struct {
+	sync.Mutex
+	open         map[int64]bool // begun, and the outcome neither written nor given up
+	backlog      []Call         // outcomes to write, oldest first
+	backlogBytes int
+	ended        int // since the archiver was last woken
+	endedBytes   int
+}
+
+// BeginCall records c as running and sets its ID, and its StartedAt if that is zero.
+func (s *Store) BeginCall(_ context.Context, c *Call) error {
+	s.usesHistory.Store(true)
+	if c.StartedAt.IsZero() {
+		c.StartedAt = time.Now()
+	}
+	cut, arguments := c.Arguments.columns()
+	args := []any{
+		s.owner, c.StartedAt.UnixMicro(), nameKey(c.Tool), nameKey(c.Caller),
+		[]byte(c.Tool), []byte(c.Server), []byte(c.Kind), []byte(c.Category), []byte(c.Caller), cut, arguments,
+	}
+	if err := s.db.takeTurn(); err != nil {
+		return err
+	}
+	defer s.db.endTurn()
+	id, err := s.db.insertCall(args)
+	if err != nil {
+		return unavailable(err)
+	}
+	c.ID, c.Status = id, StatusRunning
+	s.recorder.Lock()
+	defer s.recorder.Unlock()
+	s.recorder.open[id] = true
+	return nil
+}
+
+// EndCall records c's Status, Duration, Error and Result, even if the context has ended.
+// If that fails, the store keeps a copy and writes it when it can.
+func (s *Store) EndCall(ctx context.Context, c *Call) error {
+	if outcome(c.Status) < 0 {
+		return fmt.Errorf("a call cannot end as %q", c.Status)
+	}
+	err := s.writeOutcome(ctx, c)
+	r := &s.recorder
+	r.Lock()
+	defer r.Unlock()
+	if err != nil && len(r.backlog) < maxBacklogCalls {
+		r.postpone(c)
+		return err
+	}
+	delete(r.open, c.ID)
+	r.ended, r.endedBytes = r.ended+1, r.endedBytes+c.size()
+	if r.ended >= batchCalls || r.endedBytes >= batchBytes {
+		r.ended, r.endedBytes = 0, 0
+		signal(s.batchReady)
+	}
+	return err
+}
+
+func (r *recorder) postpone(c *Call) {
+	kept := Call{ID: c.ID, Status: c.Status, Duration: c.Duration, Error: beginning(c.Error, maxErrorBytes), Result: c.Result}
+	if r.backlogBytes+kept.size() > maxBacklogBytes {
+		kept.shorten()
+	}
+	kept.Result.JSON = bytes.Clone(kept.Result.JSON)
+	r.backlog = append(r.backlog, kept)
+	r.backlogBytes += kept.size()
+}
+
+// writeBacklog has one caller at a time: the upkeep, and then Close.
+func (s *Store) writeBacklog(ctx context.Context) error {
+	r := &s.recorder
+	r.Lock()
+	waiting := r.backlog
+	r.Unlock()
+	for i := range waiting {
+		c := &waiting[i]
+		if err := s.writeOutcome(ctx, c); err != nil {
+			return fmt.Errorf("the outcomes of %d calls are not written: %w", len(waiting)-i, err)
+		}
+		r.Lock()
+		delete(r.open, c.ID)
+		r.backlogBytes -= c.size()
+		r.backlog[0] = Call{}
+		r.backlog = r.backlog[1:]
+		r.Unlock()
+	}
+	return nil
+}
+
+func (s *Store) writeOutcome(ctx context.Context, c *Call) error {
+	cut, result := c.Result.columns()
+	args := []any{c.Status, int64(c.Duration), []byte(beginning(c.Error, maxErrorBytes)), cut, result, c.ID, s.owner}
+	if err := s.db.takeTurn(); err != nil {
+		return err
+	}
+	updated, err := s.db.updateCall(args)
+	s.db.endTurn()
+	if err != nil {
+		return unavailable(err)
+	}
+	if n, err := updated.RowsAffected(); n > 0 || err != nil {
+		return unavailable(err)
+	}
+
+	// Others took this process for dead while it was cut off, and may have counted the call as interrupted.
+	args[0] = word(c.Status)
+	return s.db.write(ctx, func(t *tx) {
+		lockArchive(t)
+		const mistaken = setOutcomeSQL + " AND status = 'interrupted'"
+		t.exec("UPDATE recent_calls"+mistaken, args...)
+		if t.exec("UPDATE archived_calls"+mistaken, args...) == 0 {
+			return
+		}
+		for _, right := range briefs(t, "archived_calls WHERE id = $1", c.ID) {
+			wrong := right
+			wrong.status = StatusInterrupted
+			addUsage(t, []brief{right}, []brief{wrong})
+		}
+	})
+}
+
+// interruptOrphans ends the running calls that nobody will end: those of dead processes, and this one's
+// whose outcome was given up or whose BeginCall failed after the database had taken it.
+func (s *Store) interruptOrphans(ctx context.Context) error {
+	var orphans []int64
+	others, oldest := map[int64][]int64{}, map[int64]int64{}
+	settled := time.Now().Add(-3 * writeTimeout).UnixMicro() // any BeginCall from before then has returned
+	if err := s.db.read(ctx, func(t *tx) {
+		var id, owner, startedAt int64
+		for range t.rows(into(&id, &owner, &startedAt), "SELECT id, owner, started_at FROM recent_calls WHERE status = 'running' ORDER BY started_at DESC") {
+			if owner != s.owner {
+				others[owner], oldest[owner] = append(others[owner], id), startedAt
+			} else if startedAt < settled && !s.recorder.isOpen(id) {
+				orphans = append(orphans, id)
+			}
+		}
+	}); err != nil {
+		return err
+	}
+	for owner, ids := range others {
+		alive, err := s.db.alive(ctx, owner, oldest[owner])
+		if err != nil {
+			return unavailable(err)
+		}
+		if !alive {
+			orphans = append(orphans, ids...)
+		}
+	}
+	if len(orphans) == 0 {
+		return nil
+	}
+	return s.db.write(ctx, func(t *tx) {
+		t.exec("UPDATE recent_calls SET status = 'interrupted', error = $1 WHERE status = 'running' AND id IN "+list(orphans),
+			"Toolrack stopped, or lost its store, before this call's outcome was recorded.")
+	})
+}
+
+func (r *recorder) isOpen(id int64) bool {
+	r.Lock()
+	defer r.Unlock()
+	return r.open[id]
+}

@@ -1,0 +1,187 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// The kinds of row in the settings table.
+const (
+	serverSetting   word = "server"
+	switchSetting   word = "switch"
+	trustSetting    word = "trust"
+	approvalSetting word = "approval"
+	revokedSetting  word = "revoked"
+	loginSetting    word = "login"
+)
+
+// Settings is what admins have changed at run time. No map is nil.
+type Settings struct {
+	Servers    map[string][]byte            // name -> entry; sealed at rest
+	Unreadable []string                     // servers that this key cannot unseal, sorted
+	Switches   map[string]bool              // by full tool name
+	Approvals  map[string]map[string]string // server -> full tool name -> digest; a server is present once trusted
+	Revoked    map[string]bool              // by token id
+	Logins     map[string]int64             // server -> a number that changes with each MarkLogin
+}
+
+// setting names a row. Either server or name may be empty.
+type setting struct {
+	kind         word
+	server, name string
+}
+
+func (k setting) id() []byte { return rowID(string(k.kind), k.server, k.name) }
+
+const insertSettingSQL = "INSERT INTO settings (id, kind, server, name, value) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) "
+
+// add leaves a row that exists alone. Like put and remove, it reports whether anything changed.
+func (k setting) add(t *tx, value string) bool {
+	return t.exec(insertSettingSQL+"DO NOTHING", k.id(), k.kind, k.server, k.name, value) > 0
+}
+
+func (k setting) put(t *tx, value string) bool {
+	return t.exec(insertSettingSQL+"DO UPDATE SET value = excluded.value WHERE settings.value <> excluded.value",
+		k.id(), k.kind, k.server, k.name, value) > 0
+}
+
+func (k setting) remove(t *tx) bool { return t.exec("DELETE FROM settings WHERE id = $1", k.id()) > 0 }
+
+// Settings reads them all, from one snapshot.
+func (s *Store) Settings(ctx context.Context) (Settings, error) {
+	all := Settings{
+		Servers: map[string][]byte{}, Switches: map[string]bool{}, Approvals: map[string]map[string]string{},
+		Revoked: map[string]bool{}, Logins: map[string]int64{},
+	}
+	approvals := map[setting]string{}
+	err := s.db.read(ctx, func(t *tx) {
+		var k setting
+		var value []byte
+		for range t.rows(into(&k.kind, &k.server, &k.name, &value), "SELECT kind, server, name, value FROM settings") {
+			switch k.kind {
+			case serverSetting:
+				if entry, err := s.sealer.unseal(k.id(), value); err == nil {
+					all.Servers[k.server] = entry
+				} else {
+					all.Unreadable = append(all.Unreadable, k.server)
+				}
+			case switchSetting:
+				all.Switches[k.name] = string(value) == "true"
+			case trustSetting:
+				all.Approvals[k.server] = map[string]string{}
+			case approvalSetting:
+				approvals[k] = string(value)
+			case revokedSetting:
+				all.Revoked[k.name] = true
+			case loginSetting:
+				all.Logins[k.server] = nameKey(string(value))
+			}
+		}
+	})
+	for k, digest := range approvals {
+		if tools := all.Approvals[k.server]; tools != nil {
+			tools[k.name] = digest
+		}
+	}
+	slices.Sort(all.Unreadable)
+	return all, err
+}
+
+// PutServer adds or replaces a server's entry.
+func (s *Store) PutServer(ctx context.Context, name string, entry []byte) error {
+	k := setting{kind: serverSetting, server: name}
+	sealed, err := s.sealer.seal(k.id(), entry)
+	if err != nil {
+		return err
+	}
+	return s.change(ctx, func(t *tx) bool { return k.put(t, string(sealed)) })
+}
+
+// DeleteServer removes a server's entry, if there is one. Its approvals stay, so adding it again is no way round them.
+func (s *Store) DeleteServer(ctx context.Context, name string) error {
+	return s.change(ctx, setting{kind: serverSetting, server: name}.remove)
+}
+
+// SetSwitch turns a tool on or off; nil returns it to its default.
+func (s *Store) SetSwitch(ctx context.Context, tool string, enabled *bool) error {
+	k := setting{kind: switchSetting, name: tool}
+	if enabled == nil {
+		return s.change(ctx, k.remove)
+	}
+	return s.change(ctx, func(t *tx) bool { return k.put(t, strconv.FormatBool(*enabled)) })
+}
+
+// Trust approves a server's first catalogue. For a server that is already trusted, it does nothing.
+func (s *Store) Trust(ctx context.Context, server string, digests map[string]string) error {
+	return s.change(ctx, func(t *tx) bool {
+		if !(setting{kind: trustSetting, server: server}).add(t, "") {
+			return false
+		}
+		var rows [][]any
+		for tool, digest := range digests {
+			k := setting{approvalSetting, server, tool}
+			rows = append(rows, []any{k.id(), k.kind, server, tool, digest})
+		}
+		t.insert("settings (id, kind, server, name, value)", rows, "")
+		return true
+	})
+}
+
+// Approve accepts one definition of a tool, in place of any other. The server counts as trusted from then on.
+func (s *Store) Approve(ctx context.Context, server, tool, digest string) error {
+	return s.change(ctx, func(t *tx) bool {
+		setting{kind: trustSetting, server: server}.add(t, "")
+		return setting{approvalSetting, server, tool}.put(t, digest)
+	})
+}
+
+// MarkLogin tells every process that a server's credentials have changed.
+func (s *Store) MarkLogin(ctx context.Context, server string) error {
+	return s.change(ctx, func(t *tx) bool { return setting{kind: loginSetting, server: server}.put(t, rand.Text()) })
+}
+
+func (s *Store) change(ctx context.Context, edit func(*tx) (changed bool)) error {
+	changed := false
+	err := s.db.write(ctx, func(t *tx) {
+		if changed = edit(t); changed {
+			t.exec("UPDATE settings_revision SET revision = revision + 1")
+		}
+	})
+	if err == nil && changed {
+		signal(s.changed)
+	}
+	return err
+}
+
+// Changed has one slot. It fires when any process changes Settings, and after an outage. It is never closed.
+func (s *Store) Changed() <-chan struct{} { return s.changed }
+
+func (s *Store) revision(ctx context.Context) (revision int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	err = s.db.reader.QueryRowContext(ctx, "SELECT revision FROM settings_revision").Scan(&revision)
+	return revision, unavailable(err)
+}
+
+// watch polls. On PostgreSQL that also brings back a connection, and with it the proof of life, after an outage.
+func (s *Store) watch(ctx context.Context, seen int64) {
+	const unknown = -1
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if revision, err := s.revision(ctx); err != nil {
+			seen = unknown
+		} else if revision != seen {
+			seen = revision
+			signal(s.changed)
+		}
+	}
+}

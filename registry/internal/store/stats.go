@@ -1,0 +1,147 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Stats sums up the calls that have ended, pruned ones included. No map or list is nil.
+type Stats struct {
+	TotalCalls      int64            `json:"total_calls"`
+	SuccessfulCalls int64            `json:"successful_calls"`
+	FailedCalls     int64            `json:"failed_calls"` // ended with any status but ok
+	SuccessRate     float64          `json:"success_rate"` // 0 to 1; 0 with no calls
+	ByCategory      map[string]int64 `json:"by_category"`
+	ByKind          map[string]int64 `json:"by_kind"`
+	Tools           []ToolStats      `json:"tools"`    // most used first
+	Callers         []CallerStats    `json:"callers"`  // most calls first
+	Timeline        []Bucket         `json:"timeline"` // from the first call to the last, with no gaps
+	BucketSeconds   int64            `json:"bucket_seconds"`
+	FirstCall       *time.Time       `json:"first_call"`
+	LastCall        *time.Time       `json:"last_call"`
+}
+
+// ToolStats is one tool's share. Its percentiles are within 3.2%, and leave out interrupted calls.
+type ToolStats struct {
+	Name     string    `json:"name"`
+	Calls    int64     `json:"calls"`
+	Failures int64     `json:"failures"`
+	P50      float64   `json:"p50_ms"`
+	P95      float64   `json:"p95_ms"`
+	LastUsed time.Time `json:"last_used"`
+}
+
+// CallerStats is one caller's share.
+type CallerStats struct {
+	Name      string    `json:"name"`
+	Calls     int64     `json:"calls"`
+	Failures  int64     `json:"failures"`
+	FirstCall time.Time `json:"first_call"`
+	LastCall  time.Time `json:"last_call"`
+}
+
+// Bucket is the calls that started in the BucketSeconds from At.
+type Bucket struct {
+	At       time.Time `json:"at"`
+	Calls    int64     `json:"calls"`
+	Failures int64     `json:"failures"`
+}
+
+// Stats uses the filter's Caller, Since and Visible. Counts are exact, with one exception: if Since lies among
+// pruned calls, those of the rest of its day (UTC) may be left out.
+func (s *Store) Stats(ctx context.Context, f Filter) (Stats, error) {
+	s.usesHistory.Store(true)
+	f = Filter{Caller: f.Caller, Since: f.Since, Visible: f.Visible}
+	since := sinceMicros(f.Since)
+	sums := summary{series: map[series]*sum{}, callers: map[string]*counts{}, timeline: map[int64]*counts{}}
+	shows, _ := f.shows()
+	add := func(caller string, t *tally) {
+		if shows(t.tool) {
+			sums.add(caller, t)
+		}
+	}
+	if err := snapshot(ctx, s.db.history, func(t *tx) {
+		recent := briefs(t, "recent_calls"+f.where(since)+" AND status <> 'running'")
+		from := timelineLevels(t, f.Caller, since, recent)
+		sums.level = from[0]
+		eachUsage(t, from, f.Caller, since, add)
+		for _, c := range recent {
+			add(c.caller, new(c.tally()))
+		}
+	}); err != nil {
+		return Stats{}, err
+	}
+	return sums.stats(), nil
+}
+
+// timelineLevels starts at the narrowest level that reaches from the first call until now.
+func timelineLevels(t *tx, caller string, since int64, recent []brief) []level {
+	all, now := levels(), time.Now().UnixMicro()
+	first, last := now, now
+	t.row(into(&first, &last), `SELECT coalesce(min(first_call), $1), coalesce(max(last_call), $1) FROM usage
+		WHERE span = $2 AND last_call >= $3 AND ($4 OR caller_key = $5)`, now, all[0].width(), since, caller == "", nameKey(caller))
+	for _, c := range recent {
+		first, last = min(first, c.startedAt), max(last, c.startedAt)
+	}
+	length := max(last, now) - max(first, since)
+	for all[1].reach > 0 && length <= all[1].reach.Microseconds() {
+		all = all[1:]
+	}
+	return all
+}
+
+type summary struct {
+	level    level // of the timeline
+	series   map[series]*sum
+	callers  map[string]*counts
+	timeline map[int64]*counts
+}
+
+func (s *summary) add(caller string, t *tally) {
+	entry(s.series, t.series).add(t)
+	entry(s.callers, caller).add(&t.counts)
+	entry(s.timeline, s.level.bucket(t.first)).add(&t.counts)
+}
+
+func (s *summary) stats() Stats {
+	stats := Stats{
+		ByCategory: map[string]int64{}, ByKind: map[string]int64{}, BucketSeconds: int64(s.level.span.Seconds()),
+		Tools: []ToolStats{}, Callers: []CallerStats{}, Timeline: []Bucket{},
+	}
+	var all counts
+	tools := map[string]*sum{}
+	for key, one := range s.series {
+		all.add(&one.counts)
+		stats.ByCategory[key.category] += one.calls()
+		stats.ByKind[key.kind] += one.calls()
+		entry(tools, key.tool).add(&tally{key, one.counts, one.latency.encode()})
+	}
+	if all.calls() == 0 {
+		return stats
+	}
+	stats.TotalCalls, stats.FailedCalls = all.calls(), all.failures()
+	stats.SuccessfulCalls = stats.TotalCalls - stats.FailedCalls
+	stats.SuccessRate = float64(stats.SuccessfulCalls) / float64(stats.TotalCalls)
+	stats.FirstCall, stats.LastCall = new(instant(all.first)), new(instant(all.last))
+
+	for name, t := range tools {
+		stats.Tools = append(stats.Tools, ToolStats{name, t.calls(), t.failures(), t.latency.percentile(50), t.latency.percentile(95), instant(t.last)})
+	}
+	slices.SortFunc(stats.Tools, func(a, b ToolStats) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), strings.Compare(a.Name, b.Name))
+	})
+	for name, c := range s.callers {
+		stats.Callers = append(stats.Callers, CallerStats{name, c.calls(), c.failures(), instant(c.first), instant(c.last)})
+	}
+	slices.SortFunc(stats.Callers, func(a, b CallerStats) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), strings.Compare(a.Name, b.Name))
+	})
+	for at := s.level.bucket(all.first); at <= all.last; at += s.level.width() {
+		c := entry(s.timeline, at)
+		stats.Timeline = append(stats.Timeline, Bucket{instant(at), c.calls(), c.failures()})
+	}
+	return stats
+}

@@ -1,0 +1,171 @@
+// Package store keeps settings, credentials, catalogues and the call history in SQLite or PostgreSQL.
+// Any number of processes may share a store, and none of them leads.
+//
+// A call is written to a small table with no index. In the background, ended calls move to an indexed
+// archive and are added to roll-ups by time. Readers combine the three in one snapshot.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	// ErrNotFound means that there is no such call.
+	ErrNotFound = errors.New("no such call")
+	// ErrUnavailable wraps every failure of the database itself.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrWrongKey means that a secret was sealed with another key. The secret is kept.
+	ErrWrongKey = errors.New("sealed with a different store key (TOOLRACK_STORE_KEY)")
+)
+
+const (
+	watchInterval  = 200 * time.Millisecond
+	upkeepInterval = time.Second
+	// visitTime is how long a process that leaves the history alone counts as a visitor.
+	visitTime = time.Minute
+)
+
+// Options say where a store is and what it keeps.
+type Options struct {
+	Dir      string        // the folder of the SQLite store
+	URL      string        // postgres://...; if set, Dir is not used
+	Key      []byte        // seals secrets; without one they can be neither read nor written
+	MaxAge   time.Duration // of a stored call; default 30 days
+	MaxCalls int64         // default 1,000,000
+	Log      *slog.Logger  // default: silent
+}
+
+// Store is safe for concurrent use. A write that has begun is finished even if its context ends,
+// and every operation has a time limit of a few seconds.
+type Store struct {
+	db       *database
+	sealer   *sealer
+	log      *slog.Logger
+	maxAge   time.Duration
+	maxCalls int64
+	owner    int64 // marks this process's running calls
+	opened   time.Time
+
+	recorder    recorder
+	usesHistory atomic.Bool
+	changed     chan struct{}
+	batchReady  chan struct{}
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	closing sync.Once
+}
+
+// Open creates or migrates the store, and marks the running calls of dead processes as interrupted.
+func Open(ctx context.Context, opts Options) (*Store, error) {
+	s, err := open(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	revision, err := s.revision(ctx)
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.workers.Go(func() { s.watch(ctx, revision) })
+	s.workers.Go(func() { s.maintain(ctx) })
+	return s, nil
+}
+
+// open is Open without the background work.
+func open(ctx context.Context, opts Options) (*Store, error) {
+	if opts.MaxAge < 0 || opts.MaxCalls < 0 {
+		return nil, errors.New("the history's limits must not be negative")
+	}
+	s := &Store{
+		log:        cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		maxAge:     cmp.Or(opts.MaxAge, 30*day),
+		maxCalls:   cmp.Or(opts.MaxCalls, 1_000_000),
+		owner:      rand.Int64(),
+		opened:     time.Now(),
+		recorder:   recorder{open: map[int64]bool{}},
+		changed:    make(chan struct{}, 1),
+		batchReady: make(chan struct{}, 1),
+		stop:       func() {},
+	}
+	var err error
+	if s.sealer, err = newSealer(opts.Key); err != nil {
+		return nil, err
+	}
+	if s.db, err = openDatabase(ctx, opts, s.owner); err != nil {
+		return nil, err
+	}
+	// A store that cannot be written still opens, for the sake of its settings and catalogues.
+	if err := s.interruptOrphans(ctx); err != nil {
+		s.log.Warn("cannot mark interrupted calls yet", "error", err)
+	}
+	return s, nil
+}
+
+// Close makes a last try at unwritten outcomes and lets go of the database.
+func (s *Store) Close() (err error) {
+	s.closing.Do(func() {
+		s.stop()
+		s.workers.Wait()
+		err = errors.Join(s.writeBacklog(context.Background()), s.db.close())
+	})
+	return err
+}
+
+func (s *Store) maintain(ctx context.Context) {
+	ticker := time.NewTicker(upkeepInterval)
+	defer ticker.Stop()
+	failing := false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.batchReady:
+			_, _ = s.archiveBatch(ctx) // the next tick retries and reports
+		case <-ticker.C:
+			err := s.upkeep(ctx)
+			switch {
+			case ctx.Err() != nil:
+			case err != nil && !failing:
+				s.log.Warn("cannot maintain the history", "error", err)
+			case err == nil && failing:
+				s.log.Info("the store works again")
+			}
+			failing = err != nil
+		}
+	}
+}
+
+// upkeep takes every step even if one fails: pruning may be what makes room for the others.
+func (s *Store) upkeep(ctx context.Context) error {
+	err := cmp.Or(s.writeBacklog(ctx), s.interruptOrphans(ctx), inBatches(ctx, s.archiveBatch))
+	// A visitor, such as a command that issues a token, does not know the server's limits and must not prune by its own.
+	if s.usesHistory.Load() || time.Since(s.opened) > visitTime {
+		err = cmp.Or(err, inBatches(ctx, s.pruneBatch))
+	}
+	return err
+}
+
+// inBatches repeats step for part of a tick, with pauses that leave the write lock to calls.
+func inBatches(ctx context.Context, step func(context.Context) (more bool, err error)) error {
+	for start := time.Now(); ctx.Err() == nil && time.Since(start) < upkeepInterval/2; time.Sleep(2 * time.Millisecond) {
+		if more, err := step(ctx); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+func signal(slot chan<- struct{}) {
+	select {
+	case slot <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	day       = 24 * time.Hour
+	endOfTime = math.MaxInt64
+)
+
+// level is one resolution of the roll-ups. Every call is counted at each level, so any period is
+// covered by a few wide buckets and, at its start, a few narrower ones.
+type level struct {
+	span  time.Duration // of a bucket
+	reach time.Duration // the longest timeline drawn from this level; its buckets last at least that long
+}
+
+// levels run from wide to narrow, and each span divides the one before. The spans are stored.
+func levels() []level {
+	return []level{{30 * day, math.MaxInt64}, {day, 90 * day}, {time.Hour, 3 * day}, {time.Minute, 2 * time.Hour}, {time.Second, 0}}
+}
+
+func (l level) width() int64 { return l.span.Microseconds() }
+
+func (l level) bucket(at int64) int64 { return at - at%l.width() }
+
+// addUsage counts the added calls and takes back the retracted ones, which have no latency.
+func addUsage(t *tx, added, retracted []brief) {
+	tallies := make([]tally, 0, len(added)+len(retracted))
+	calls, keys := slices.Concat(added, retracted), map[string]int64{}
+	for i, c := range calls {
+		tallies = append(tallies, c.tally())
+		if i >= len(added) {
+			tallies[i].outcomes[outcome(c.status)] = -1
+		}
+		if _, ok := keys[c.caller]; !ok {
+			keys[c.caller] = nameKey(c.caller)
+		}
+	}
+	type place struct {
+		start  int64
+		caller string
+	}
+	var rows [][]any
+	for _, l := range levels() {
+		news, starts := map[place]map[series]*sum{}, map[int64]bool{}
+		for i, c := range calls {
+			p := place{l.bucket(c.startedAt), c.caller}
+			if news[p] == nil {
+				news[p], starts[p.start] = map[series]*sum{}, true
+			}
+			entry(news[p], c.series).add(&tallies[i])
+		}
+		olds := map[place]string{}
+		var p place
+		var old string
+		for range t.rows(into(&p.start, &p.caller, &old), "SELECT start, caller, tallies FROM usage WHERE span = $1 AND start IN "+
+			list(slices.Collect(maps.Keys(starts)))+" AND caller_key IN "+list(slices.Collect(maps.Values(keys))), l.width()) {
+			olds[p] = old
+		}
+		for p, sums := range news {
+			data, all, err := mergeTallies(olds[p], sums)
+			t.fail(err)
+			rows = append(rows, []any{l.width(), p.start, keys[p.caller], all.first, all.last, p.caller, data})
+		}
+	}
+	t.insert("usage (span, start, caller_key, first_call, last_call, caller, tallies)", rows,
+		"ON CONFLICT (span, start, caller_key) DO UPDATE SET first_call = excluded.first_call, last_call = excluded.last_call, tallies = excluded.tallies")
+}
+
+func mergeTallies(old string, news map[series]*sum) (data []byte, all counts, err error) {
+	data = make([]byte, 0, len(old)+64*len(news))
+	keep := func(t *tally) {
+		data = t.appendTo(data)
+		all.add(&t.counts)
+	}
+	err = eachTally(old, func(t *tally) {
+		if s := news[t.series]; s != nil {
+			s.add(t)
+		} else {
+			keep(t)
+		}
+	})
+	for key, s := range news {
+		keep(&tally{key, s.counts, s.latency.encode()})
+	}
+	return data, all, err
+}
+
+// pruneUsage drops the buckets narrower than a day that neither a stored call nor a timeline needs.
+func pruneUsage(t *tx, horizon int64, now time.Time) {
+	for _, l := range levels() {
+		if l.span < day {
+			t.exec("DELETE FROM usage WHERE span = $1 AND start < $2", l.width(), l.bucket(min(horizon, now.Add(-l.reach).UnixMicro()))-l.width())
+		}
+	}
+}
+
+// eachUsage visits tallies that together hold each archived call of a caller ("" is everyone) since a time,
+// once. None is from a bucket wider than from[0].
+func eachUsage(t *tx, from []level, caller string, since int64, visit func(caller string, t *tally)) {
+	until, callers := int64(endOfTime), ""
+	if caller != "" {
+		callers = " AND caller_key IN " + list([]int64{nameKey(caller)})
+	}
+	for _, l := range from {
+		var split []int64 // callers whose first bucket has calls on both sides of since
+		var key int64
+		var name, tallies string
+		for range t.rows(into(&key, &name, &tallies), `SELECT caller_key, caller, CASE WHEN first_call >= $1 THEN tallies ELSE '' END FROM usage
+			WHERE span = $2 AND start >= $3 AND start < $4 AND last_call >= $1`+callers, since, l.width(), l.bucket(since), until) {
+			if tallies == "" {
+				split = append(split, key)
+			}
+			t.fail(eachTally(tallies, func(one *tally) { visit(name, one) }))
+		}
+		if split == nil {
+			return
+		}
+		until, callers = l.bucket(since)+l.width(), " AND caller_key IN "+list(split)
+	}
+	for _, c := range briefs(t, "archived_calls WHERE started_at >= $1 AND started_at < $2"+callers, since, until) {
+		visit(c.caller, new(c.tally()))
+	}
+}
+
+// entry returns m[key], which it makes if need be.
+func entry[K comparable, V any](m map[K]*V, key K) *V {
+	v := m[key]
+	if v == nil {
+		v = new(V)
+		m[key] = v
+	}
+	return v
+}
