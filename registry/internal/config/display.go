@@ -1,0 +1,103 @@
+package config
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/registry/internal/mask"
+)
+
+// display is the entry as it may be shown: placeholders stay, and literal secrets are masked.
+// It has the same keys and lengths as e.own.
+func (e *entry) display() *node {
+	masker := mask.New(e.literalSecrets())
+	shown := e.ordered().mapText(func(text string) string { return text })
+	for _, key := range []string{"command", "cwd", "envFile", "url"} {
+		if n := shown.get(key); n != nil {
+			n.text = masker.Text(hide(n.text, credentialsIn))
+		}
+	}
+	args := e.own.get("args").strs()
+	for i, n := range shown.get("args").elements() {
+		n.text = masker.Text(hide(n.text, func(arg string) []span { return credentialsInArg(args[:i], arg) }))
+	}
+	values := slices.Concat(shown.get("env").written(), shown.get("headers").written())
+	if secret := shown.get("oauth", "clientSecret"); secret != nil {
+		values = append(values, member{value: secret})
+	}
+	for _, m := range values {
+		m.value.text = hide(m.value.text, func(text string) []span { return []span{{0, len(text)}} })
+	}
+	return shown
+}
+
+// literalSecrets are the secrets that are written out in the entry, and so may be written elsewhere in it too.
+func (e *entry) literalSecrets() []string {
+	env := map[string]string{}
+	for _, m := range e.own.get("env").written() {
+		env[m.key] = m.value.text
+	}
+	var literal Server
+	literal.fill(e.own, env, func(text string) string { return text })
+	return slices.DeleteFunc(literal.secrets(nil), func(secret string) bool {
+		return slices.ContainsFunc(placeholders(secret), func(p placeholder) bool { return p.form != bare || isShown(p) })
+	})
+}
+
+// isShown reports whether a placeholder is certainly one. The $word of pa$word is part of a password.
+func isShown(p placeholder) bool {
+	_, set := os.LookupEnv(p.name)
+	return p.form == marked || p.form == bare && set
+}
+
+// hide masks the spans that find picks, but for the placeholders in them.
+func hide(text string, find func(string) []span) string {
+	// find gets the text with its placeholders blanked out, so that it takes none for a name and value.
+	blanked, kept := []byte(text), make([]bool, len(text))
+	var spans []span
+	var blank func(within span)
+	blank = func(within span) {
+		for _, p := range placeholders(within.of(text)) {
+			if !isShown(p) {
+				continue
+			}
+			fallback := span{p.end - 1, p.end - 1}.after(within.start)
+			if p.fallback > 0 {
+				fallback.start = p.fallback + within.start
+				blank(fallback)
+				if isSecretName(p.name) {
+					spans = append(spans, fallback)
+				}
+			}
+			for i := p.start + within.start; i < fallback.start; i++ {
+				blanked[i], kept[i] = '_', true
+			}
+			blanked[fallback.end], kept[fallback.end] = '_', true
+		}
+	}
+	blank(span{0, len(text)})
+
+	hidden := make([]bool, len(text))
+	for _, s := range append(spans, find(string(blanked))...) {
+		if scheme := s.start + len(authScheme.FindString(s.of(text))); scheme < s.end && kept[scheme] {
+			for i := s.start; i < scheme; i++ {
+				kept[i] = true // the Bearer of "Bearer ${TOKEN}"
+			}
+		}
+		for i := s.start; i < s.end; i++ {
+			hidden[i] = true
+		}
+	}
+	var out strings.Builder
+	masking := false
+	for i := range len(text) {
+		wasMasking := masking
+		if masking = hidden[i] && !kept[i]; !masking {
+			out.WriteByte(text[i])
+		} else if !wasMasking {
+			out.WriteString(mask.Mark)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,119 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+)
+
+var jsonFragment = regexp.MustCompile(`^\s*"[^"\n]*"\s*:`)
+
+// parseJSON reads JSON with comments and trailing commas. It also takes members with no braces
+// around them, as READMEs print them.
+func (d *document) parseJSON() (*node, error) {
+	var open, end []byte
+	if jsonFragment.Match(d.text) {
+		open, end = []byte("{"), []byte("}")
+	}
+	text := slices.Concat(open, d.text, []byte("\n"), end) // a last comment needs its line end
+	if at := tidyJSON(text); at >= 0 {
+		return nil, d.errorAt(position{offset: at - len(open)}, errTooDeep)
+	}
+	value, err := hujson.Parse(text)
+	if err == nil {
+		return fromJSON(value, len(open)), nil
+	}
+
+	var line, column int
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column) // if it fails, the error is put at the start
+	rest := text
+	for ; line > 1; line-- {
+		_, rest, _ = bytes.Cut(rest, []byte("\n"))
+	}
+	rest = rest[min(max(column-1, 0), len(rest)):]
+	return nil, d.syntaxError(position{offset: len(text) - len(rest) - len(open)}, jsonMessage(errors.Unwrap(err), rest))
+}
+
+// jsonMessage words the parser's error, given the text from the fault on.
+func jsonMessage(err error, rest []byte) string {
+	first, _ := utf8.DecodeRune(rest)
+	badLiteral := strings.HasPrefix(err.Error(), "invalid literal")
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return "the text ends too soon; a closing quote, brace or bracket is missing"
+	case strings.ContainsRune("'‘’“”„", first):
+		return `JSON needs straight double quotes (")`
+	case badLiteral && first == '"':
+		return `this string has a line break, a tab or a bad escape; write a backslash as \\`
+	case badLiteral:
+		return "this is not a JSON value; text needs double quotes"
+	}
+	return err.Error()
+}
+
+// tidyJSON blanks the odd spaces that web pages put between tokens. It returns the offset at which
+// nesting passes the limit, or -1: the parser would recurse without end.
+func tidyJSON(text []byte) int {
+	depth := 0
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		switch rest := text[i:]; {
+		case r == '"':
+			for ; size < len(rest) && rest[size] != '"'; size++ {
+				if rest[size] == '\\' {
+					size++
+				}
+			}
+			size++
+		case bytes.HasPrefix(rest, []byte("//")):
+			size += max(bytes.IndexByte(rest, '\n'), 0)
+		case bytes.HasPrefix(rest, []byte("/*")):
+			_, after, _ := bytes.Cut(rest[2:], []byte("*/"))
+			size = len(rest) - len(after)
+		case r == '{' || r == '[':
+			if depth++; depth > maxDepth {
+				return i
+			}
+		case r == '}' || r == ']':
+			depth--
+		case size > 1 && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
+			copy(rest[:size], "    ")
+		}
+		i += size
+	}
+	return -1
+}
+
+func fromJSON(value hujson.Value, shift int) *node {
+	n := &node{at: position{offset: value.StartOffset - shift}}
+	switch v := value.Value.(type) {
+	case *hujson.Object:
+		n.kind = mapNode
+		for _, m := range v.Members {
+			n.members = append(n.members, member{m.Name.Value.(hujson.Literal).String(), fromJSON(m.Value, shift)})
+		}
+	case *hujson.Array:
+		n.kind = listNode
+		for _, element := range v.Elements {
+			n.items = append(n.items, fromJSON(element, shift))
+		}
+	case hujson.Literal:
+		switch v.Kind() {
+		case '"':
+			n.kind, n.text = textNode, v.String()
+		case '0':
+			n.kind, n.text = numberNode, string(v)
+		case 't', 'f':
+			n.kind, n.text = boolNode, string(v)
+		}
+	}
+	return n
+}

@@ -1,0 +1,195 @@
+package config
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// minSecret is the length below which masking a value everywhere would hide too much else.
+const minSecret = 8
+
+var (
+	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	secretWord = regexp.MustCompile(`^(.*(key|token|secret|password|passwd|passphrase)|keys|secrets|credentials?|auth|authorization|bearer|cookie|pass|pwd|pat|jwt|sig|signature)$`)
+	// A name that ends so is about a secret, as TOKEN_FILE is, and does not hold one.
+	aboutWord = regexp.MustCompile(`^(file|path|dir|url|uri|endpoint|host|port|sock|mode|type|method|env|var|name|prefix)$`)
+
+	headerFlag  = regexp.MustCompile(`^(-H|--headers?)$`)
+	headerText  = regexp.MustCompile(`^(?:--headers?=)?([\w-]+)\s*[:=]\s*(.+)`)
+	plainHeader = regexp.MustCompile(`(?i)^(accept(-\w+)?|content-type|user-agent|mcp-protocol-version)$`)
+	authScheme  = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey|api-key)\s+`)
+
+	wholeAssignment = regexp.MustCompile(`(?s)^([\w.-]+)=(.+)`)
+	namedValue      = regexp.MustCompile(`(?:(--[\w-]+) +|([\w-]+)\\?["']?\s*[=:]\s*)(?:\\?"([^"]*[^"\\])|'([^']+)|([^\s"'&;,{\[/-][^\s"'&;,]*))`)
+	bearerValue     = regexp.MustCompile(`\b(?:[Bb]earer|Basic) +([^\s"']+)`)
+	knownToken      = regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|[sr]k_(?:live|test)_|AKIA|AIza|eyJ)[\w.-]{16,})`)
+	urlInText       = regexp.MustCompile(`://(?:([^\s/?#"]*|[^\s/:"]*:[^\s\d"][^\s"?]*)@)?[^\s/?#"']*([^\s?#"']*)([^\s"']*)`)
+	queryValue      = regexp.MustCompile(`[?&#](?:([^=&#]*)=)?([^&#]+)`)
+	opaqueSegment   = regexp.MustCompile(`[\w=-]{24,}`)
+	mixedRun        = regexp.MustCompile(`\d[A-Za-z]+\d`)
+)
+
+// isSecretName reports whether a variable, flag or key with this name holds a credential.
+func isSecretName(name string) bool {
+	words := nameWord.FindAllString(name, -1)
+	for i, word := range words {
+		words[i] = strings.ToLower(word)
+	}
+	return name != "PWD" && slices.ContainsFunc(words, secretWord.MatchString) &&
+		words[0] != "no" && !aboutWord.MatchString(words[len(words)-1])
+}
+
+// A span is text[start:end].
+type span struct{ start, end int }
+
+// group is a submatch's span. Of several, it is the one that took part.
+func group(match []int, groups ...int) span {
+	for _, g := range groups {
+		if match[2*g] >= 0 {
+			return span{match[2*g], match[2*g+1]}
+		}
+	}
+	return span{}
+}
+
+func (s span) of(text string) string { return text[s.start:s.end] }
+func (s span) after(n int) span      { return span{s.start + n, s.end + n} }
+
+// credentialsIn finds the parts of any text that look like credentials.
+func credentialsIn(text string) []span {
+	var spans []span
+	if m := wholeAssignment.FindStringSubmatchIndex(text); m != nil && isSecretName(group(m, 1).of(text)) {
+		spans = append(spans, group(m, 2))
+	}
+	for rest := 0; ; { // a value may hold further pairs, as in --env=TOKEN=x
+		m := namedValue.FindStringSubmatchIndex(text[rest:])
+		if m == nil {
+			break
+		}
+		value := group(m, 3, 4, 5).after(rest)
+		if isSecretName(group(m, 1, 2).of(text[rest:])) {
+			spans, rest = append(spans, value), value.end
+		} else {
+			rest = max(value.start, value.end-maxPairs)
+		}
+	}
+	for _, pattern := range []*regexp.Regexp{bearerValue, knownToken} {
+		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			spans = append(spans, group(m, 1))
+		}
+	}
+	for _, m := range urlInText.FindAllStringSubmatchIndex(text, -1) {
+		spans = append(spans, credentialsInURL(text, group(m, 1), group(m, 2), group(m, 3))...)
+	}
+	return spans
+}
+
+// maxPairs bounds how much of a value is searched again for pairs, which keeps the search linear.
+const maxPairs = 256
+
+func credentialsInURL(text string, user, path, query span) []span {
+	var spans []span
+	name, _, hasPassword := strings.Cut(user.of(text), ":")
+	if hasPassword {
+		spans = append(spans, span{user.start + len(name) + 1, user.end})
+	}
+	if len(name) >= minSecret || !hasPassword {
+		spans = append(spans, span{user.start, user.start + len(name)})
+	}
+	for _, m := range opaqueSegment.FindAllStringIndex(path.of(text), -1) {
+		if segment := group(m, 0).after(path.start); mixedRun.MatchString(segment.of(text)) {
+			spans = append(spans, segment)
+		}
+	}
+	for _, m := range queryValue.FindAllStringSubmatchIndex(query.of(text), -1) {
+		if value := group(m, 2); value.end-value.start >= minSecret || isSecretName(group(m, 1).of(query.of(text))) {
+			spans = append(spans, value.after(query.start))
+		}
+	}
+	return spans
+}
+
+// credentialsInArg is credentialsIn for an argument, whose meaning depends on those before it.
+func credentialsInArg(before []string, arg string) []span {
+	back := func(n int) string {
+		if n > len(before) {
+			return ""
+		}
+		return before[len(before)-n]
+	}
+	spans := credentialsIn(arg)
+	afterSecretFlag := strings.HasPrefix(back(1), "-") && !strings.Contains(back(1), "=") && isSecretName(back(1))
+	afterHeaderName := headerFlag.MatchString(back(2)) && headerName.MatchString(back(1))
+	if afterSecretFlag && !strings.HasPrefix(arg, "--") || afterHeaderName && !plainHeader.MatchString(back(1)) {
+		spans = append(spans, span{0, len(arg)})
+	}
+	if headerFlag.MatchString(back(1)) || strings.HasPrefix(arg, "--header") {
+		if m := headerText.FindStringSubmatchIndex(arg); m != nil && !plainHeader.MatchString(group(m, 1).of(arg)) {
+			spans = append(spans, group(m, 2))
+		}
+	}
+	if colon := strings.IndexByte(arg, ':'); colon >= 0 && back(1) == "--user" {
+		spans = append(spans, span{colon + 1, len(arg)})
+	}
+	return spans
+}
+
+// secrets lists a server's credential-like values. used is what its placeholders stood for.
+func (s *Server) secrets(used map[string]bool) []string {
+	found := map[string]bool{}
+	add := func(value string) {
+		value = strings.TrimSpace(value)
+		decoded, _ := url.PathUnescape(value) // "" if it is not encoded text
+		for _, form := range []string{value, decoded, authScheme.ReplaceAllString(value, "")} {
+			if len(form) >= minSecret {
+				found[form] = true
+			}
+		}
+	}
+	search := func(text string, spans []span, whole bool) {
+		if whole {
+			add(text)
+		}
+		for _, s := range spans {
+			add(s.of(text))
+		}
+	}
+
+	search(s.Command, credentialsIn(s.Command), false)
+	search(s.URL, credentialsIn(s.URL), false)
+	add(s.OAuth.ClientSecret)
+	for i, arg := range s.Args {
+		search(arg, credentialsInArg(s.Args[:i], arg), false)
+	}
+	for name, value := range s.Headers {
+		search(value, credentialsIn(value), !plainHeader.MatchString(name))
+	}
+	for name, value := range s.environment() {
+		search(value, credentialsIn(value), isSecretName(name))
+	}
+	direct := strings.Join(sortedKeys(found), "\x00")
+	for value, secret := range used {
+		search(value, credentialsIn(value), secret || strings.Contains(direct, value))
+	}
+	return sortedKeys(found)
+}
+
+// environment is the variables that the entry gives its process, inherited ones included.
+func (s *Server) environment() map[string]string {
+	env := map[string]string{}
+	if s.InheritAll || s.Inherit != nil {
+		for _, pair := range os.Environ() {
+			if name, value, _ := strings.Cut(pair, "="); s.InheritAll && isSecretName(name) || slices.Contains(s.Inherit, name) {
+				env[name] = value
+			}
+		}
+	}
+	maps.Copy(env, s.Env)
+	return env
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

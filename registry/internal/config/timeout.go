@@ -1,0 +1,73 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// timeoutRule reads the key whose unit and meaning depend on the host.
+func timeoutRule(e *entry, m member) error {
+	if !m.value.is(mapNode) {
+		if e.dialect.timeoutIsStartup {
+			return duration("startupTimeout", e.dialect.timeoutUnit)(e, m)
+		}
+		return duration("callTimeout", e.dialect.timeoutUnit)(e, m)
+	}
+	for _, phase := range m.value.fields() { // opencode has one for each phase
+		key := map[string]string{"startup": "startupTimeout", "request": "callTimeout", "execution": "callTimeout"}[phase.key]
+		if key != "" {
+			if err := duration(key, time.Millisecond)(e, member{m.key, phase.value}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// duration is the rule for a time-out, given as text with a unit or as a number in the unit given.
+func duration(key string, unit time.Duration) rule {
+	return func(e *entry, m member) error {
+		text := strings.ReplaceAll(m.value.str(), " ", "")
+		d, err := time.ParseDuration(text)
+		if number, notNumber := strconv.ParseFloat(jsonNumber(text), 64); notNumber == nil && number > 0 {
+			chosen, name := unitFor(number, unit)
+			d, err = time.Duration(min(number*float64(chosen), math.MaxInt64/2)), nil
+			if unit == unknownUnit || d < time.Second && chosen == time.Millisecond {
+				e.warn("%q is %s with no unit, and is read as %s: %s. To be sure, write %s with a unit, as in \"90s\".", m.key, text, name, shortDuration(d), key)
+			}
+		} else if notNumber == nil && number == 0 {
+			err = nil
+		}
+		if err != nil || d < 0 {
+			return errors.New(`must be a length of time, such as "30s" or "5m"`)
+		}
+		e.put(key, newText(shortDuration(d)))
+		return nil
+	}
+}
+
+const unknownUnit time.Duration = 0
+
+// unitFor guesses an unknown unit: small numbers are seconds, and so are 20, 30, 40 and 60 minutes' worth.
+func unitFor(number float64, unit time.Duration) (time.Duration, string) {
+	if unit == time.Second || unit == unknownUnit && (number < 1000 || slices.Contains([]float64{1200, 1800, 2400, 3600}, number)) {
+		return time.Second, "seconds"
+	}
+	return time.Millisecond, "milliseconds"
+}
+
+// shortDuration writes 5m rather than 5m0s.
+func shortDuration(d time.Duration) string {
+	text := d.String()
+	if d >= time.Minute && d%time.Minute == 0 {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if d >= time.Hour && d%time.Hour == 0 {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
