@@ -163,7 +163,7 @@ func (c *Client) renew(ctx context.Context, rejected bool) {
 	next := standing{token: s.AccessToken, expires: s.Expires, review: s.RenewAt}
 	switch {
 	case err == nil:
-	case s.AccessToken != "": // renewed, but not yet stored
+	case s.AccessToken != "": // it serves while the outage lasts
 		next.review = time.Now().Add(retryAfter)
 	case ctx.Err() != nil: // the next request tries for itself
 		next = held

@@ -40,8 +40,8 @@ type unsavedSession struct {
 }
 
 // restore returns the stored session, refreshed if need be. The zero session
-// means that someone has to sign in. A session comes with an error when it
-// could not be stored.
+// means that someone has to sign in. During an outage it returns the error,
+// and the session too if that still works.
 func (c *Client) restore(ctx context.Context, held standing) (session, error) {
 	dead := func(s session) bool {
 		return passed(s.Expires) || s.AccessToken == held.token && !held.usable()
@@ -52,15 +52,15 @@ func (c *Client) restore(ctx context.Context, held standing) (session, error) {
 	if err != nil {
 		return session{}, err
 	}
-	c.conceal(s)
+	s = c.newest(s)
 	renewable := s.RefreshToken != ""
 	if c.unsaved != nil || due(s) {
-		s, err = c.refresh(ctx, due)
-		switch {
-		case c.unsaved != nil:
-			return c.unsaved.session, err
-		case err != nil && !isRefusal(err):
-			return session{}, err
+		s, err = c.refresh(ctx, s, due)
+		if err != nil && !isRefusal(err) {
+			if dead(s) {
+				s = session{}
+			}
+			return s, err
 		}
 		renewable = s.RefreshToken != "" && err == nil
 	}
@@ -77,17 +77,12 @@ func (c *Client) restore(ctx context.Context, held standing) (session, error) {
 // refresh works under the vault's lock, because a refresh token may be good
 // for one use only: of several replicas, the first refreshes and the rest find
 // its result. For the same reason it does not stop when ctx is cancelled.
-func (c *Client) refresh(ctx context.Context, due func(session) bool) (s session, refreshErr error) {
+// Even with an error it returns the newest session that it knows.
+func (c *Client) refresh(ctx context.Context, s session, due func(session) bool) (_ session, refreshErr error) {
 	ctx, cancel := detach(ctx)
 	defer cancel()
 	err := update(ctx, c.vault, c.key(sessionKind), func(stored *session) {
-		s = *stored
-		if c.unsaved != nil && c.unsaved.replaces == s.AccessToken {
-			s = c.unsaved.session
-		} else {
-			c.unsaved = nil
-		}
-		c.conceal(s)
+		s = c.newest(*stored)
 		if due(s) {
 			refreshErr = c.redeem(ctx, &s, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.RefreshToken}})
 			if refreshErr == nil {
@@ -99,10 +94,20 @@ func (c *Client) refresh(ctx context.Context, due func(session) bool) (s session
 		*stored = s
 	})
 	if err != nil {
-		return session{}, err
+		return s, err
 	}
 	c.unsaved = nil
 	return s, refreshErr
+}
+
+// newest prefers an unsaved session, unless someone has signed in or out since.
+func (c *Client) newest(stored session) session {
+	if c.unsaved != nil && c.unsaved.replaces == stored.AccessToken {
+		return c.unsaved.session
+	}
+	c.unsaved = nil
+	c.conceal(stored)
+	return stored
 }
 
 // grantClientCredentials stores nothing: each replica can get its own token at
@@ -159,7 +164,7 @@ func (c *Client) clientSecret(s session) string {
 
 func (c *Client) conceal(s session) {
 	for _, value := range []string{s.AccessToken, s.RefreshToken, s.ClientSecret} {
-		if value != "" && c.secret != nil {
+		if value != "" {
 			c.secret(value)
 		}
 	}

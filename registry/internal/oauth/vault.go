@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"reflect"
 	"time"
+
+	"github.com/toolrack/toolrack/registry/internal/store"
 )
 
 // Vault keeps secrets for all replicas.
@@ -40,7 +42,10 @@ func load[T any](ctx context.Context, vault Vault, key string) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	stored, err := vault.Credential(ctx, key)
-	if err != nil {
+	// What a lost key has sealed counts as none, so that the user is asked to sign in.
+	if errors.Is(err, store.ErrWrongKey) {
+		err = nil
+	} else if err != nil {
 		err = fmt.Errorf("%w: %w", errVault, err)
 	}
 	return decode[T](stored), err
