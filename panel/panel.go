@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-//go:embed src
+//go:embed src/*.html src/*.js src/*.css src/*.svg
 var sources embed.FS
 
 // policy admits the panel's own files and API, and the images and audio that results carry inline.

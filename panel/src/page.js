@@ -1,0 +1,88 @@
+// What the panel's own views share, and the embedded element does without.
+/** @import { Child, Context, Params, Route } from "./shapes.js" */
+import { live, query } from "./client.js";
+import { h } from "./dom.js";
+import { alerts, button, empty, select } from "./widgets.js";
+
+/** @returns {Route} */
+export function currentRoute() {
+  const [, view, id, search] = /^#?\/?([^/?]*)\/?([^?]*)(.*)/.exec(location.hash) ?? [];
+  return {
+    view: view || "tools",
+    // Unlike decodeURIComponent, this takes a mistyped escape as it is.
+    id: new URLSearchParams(`id=${id.replace(/[+&]/g, encodeURIComponent)}`).get("id") ?? "",
+    params: Object.fromEntries(new URLSearchParams(search)),
+  };
+}
+
+/**
+ * The address of a view. It stays in the profile that is being previewed.
+ * @type {(view: string, id?: string, params?: Params) => string}
+ */
+export const href = (view, id = "", params = {}) =>
+  `#/${view}${id && `/${encodeURIComponent(id)}`}${query({ profile: currentRoute().params.profile, ...params })}`;
+
+/** @type {(label: Child, view: string, id?: string, params?: Params) => HTMLElement} */
+export const link = (label, view, id, params) => h("a", { href: href(view, id, params) }, label);
+
+/** @param {string | number} at */
+export function when(at) {
+  const date = new Date(at);
+  const today = date.toDateString() === new Date().toDateString();
+  const style = /** @type {Intl.DateTimeFormatOptions} */ (
+    today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" }
+  );
+  return h("time", { title: date.toISOString() }, date.toLocaleString([], style));
+}
+
+/**
+ * A scrolling view that keeps itself current.
+ * @param {Context} context
+ * @param {{ title: Child, controls?: Child, events: string[], load: (signal: AbortSignal) => Promise<unknown> }} spec
+ * @param {Child[]} content
+ */
+export function page(context, { title, controls, events, load }, ...content) {
+  const problem = alerts();
+  const loading = empty("Loading…");
+  const reload = live(context, events, load, (error) => {
+    loading.remove();
+    problem.report(error);
+  });
+  const heading = h("header.bar", h("h2.grow", title), controls);
+  return {
+    element: h("div.page", { tabindex: 0 }, h("div.stack", heading, problem.element, loading, content)),
+    reload,
+  };
+}
+
+/**
+ * A button for a request. It is busy while that runs, and disabled when there is a `refusal`.
+ * @param {string} label
+ * @param {() => Promise<unknown>} act
+ * @param {(error?: Error) => void} report
+ */
+export function action(label, act, report, refusal = "", look = "") {
+  const onclick = async () => {
+    if (element.ariaDisabled) return;
+    // Unlike `disabled`, this leaves it the focus.
+    element.ariaDisabled = "true";
+    await act().then(() => report(), report);
+    element.ariaDisabled = null;
+  };
+  const element = Object.assign(button(label, onclick, look), { disabled: !!refusal, title: refusal });
+  return element;
+}
+
+const PERIODS = [
+  ["", "All time"],
+  ["1", "Last hour"],
+  ["24", "Last 24 hours"],
+  ["168", "Last 7 days"],
+];
+
+/** @type {(hours: string | undefined, change: (hours: string) => void) => HTMLElement} */
+export const period = (hours, change) => select("Period", PERIODS, hours, change);
+
+/** @param {string} [hours] */
+export const since = (hours) =>
+  hours && PERIODS.some(([own]) => own === hours) ? new Date(Date.now() - Number(hours) * 3_600_000).toISOString() : "";

@@ -1,0 +1,267 @@
+// The shapes that the modules share. This file is for the type check only, and is not served.
+import type { Client } from "./client.js";
+
+export type Child = Node | string | number | false | null | undefined | Child[];
+export type Attributes = Record<string, string | number | boolean | null | undefined | ((event: never) => unknown)>;
+/** The element that "tag" or "tag.class" makes. */
+export type Tag<Spec> = Spec extends `${infer Name}.${string}`
+  ? Tag<Name>
+  : Spec extends keyof HTMLElementTagNameMap
+    ? HTMLElementTagNameMap[Spec]
+    : HTMLElement;
+
+export type Params = Record<string, string | number | undefined>;
+
+export interface Route {
+  view: string;
+  id: string;
+  params: Record<string, string>;
+}
+
+/** What a view is given. All that it starts must end with `signal`. */
+export interface Context {
+  client: Client;
+  signal: AbortSignal;
+  /** The profile that an admin is previewing. */
+  profile?: string;
+  /** Forms that were touched, by key, so that they outlive their view. */
+  runners: Map<string, Runner>;
+  go(route: Route, replace?: boolean): void;
+}
+
+export interface View {
+  element: HTMLElement;
+  /** Follows a change of route. A view without it is made anew. */
+  show?(route: Route): void;
+}
+
+/** One kind of thing that the two panes can browse. */
+export interface Shelf<Item> {
+  noun: string;
+  /** The events after which it is loaded again. */
+  events: string[];
+  facets: Record<string, (item: Item) => string[]>;
+  load(signal: AbortSignal): Promise<Item[]>;
+  search(query: string, items: Item[], signal: AbortSignal): Promise<Item[]> | Item[];
+  key(item: Item): string;
+  row(item: Item): Child;
+  note?(shown: Item[]): string;
+  detail(context: Context, route: Route, known?: Item): HTMLElement;
+}
+
+/** An addition to a tool's page. It returns what to call with each version of the tool. */
+export type Extra = (
+  context: Context,
+  slots: { actions: HTMLElement; side: HTMLElement; reload(): void },
+  route: Route,
+) => (tool: ToolDetail) => void;
+
+/** Something to run: a tool, a prompt or a resource. */
+export interface Task {
+  name: string;
+  verb: string;
+  form: Field;
+  path: string;
+  /** The request's body for these arguments; both are JSON text. */
+  body(args: string): string;
+  /** Why it cannot run now. */
+  blocked: string;
+  /** Why to ask first. */
+  risk?: string;
+}
+
+export interface Runner {
+  element: HTMLElement;
+  update(task: Task): void;
+  load(args: string, note: string): void;
+}
+
+/** How a call went. `result` is JSON text, and `cut` the beginning of one too long to keep. */
+export interface Outcome {
+  status: string;
+  id?: number;
+  ms?: number | null;
+  collapsed?: boolean;
+  result?: string;
+  cut?: string;
+  error?: string | null;
+}
+
+export interface Exchange {
+  name: string;
+  args: string;
+  outcome: Promise<Outcome>;
+}
+
+/** One pass over a form. Unless it is `strict`, required values may be missing. */
+export interface Reading {
+  strict: boolean;
+  faults: Editor[];
+}
+
+/** The input for one value. `read` gives JSON text, or undefined for no value, and throws what is wrong with it. */
+export interface Control {
+  element: HTMLElement;
+  read(reading: Reading): string | undefined;
+  find?(path: string[]): Editor | undefined;
+}
+
+/** A control with its label and its error. */
+export interface Editor extends Control {
+  find(path: string[]): Editor;
+  fail(message: string): void;
+  focus(): void;
+}
+
+// The rest is what the API sends: see openapi.yaml.
+
+export interface Me {
+  name: string;
+  scope: string;
+  profile: string;
+  locked: boolean;
+}
+
+export interface Tool {
+  name: string;
+  desc: string;
+  server: string;
+  kind: string;
+  digest: string;
+  tokens: number;
+  is_mcp: boolean;
+  is_available: boolean;
+  disabled_by_default: boolean;
+  enabled: boolean;
+  callable: boolean;
+  read_only: boolean | null;
+  destructive: boolean | null;
+  held?: boolean;
+}
+
+export interface ToolDetail extends Tool {
+  title: string;
+  alias: string;
+  instructions: string;
+  instructions_html: string;
+  block_types: string[];
+  parameters: { name: string; type: string; description: string; required: boolean }[];
+  form: Field;
+  stale: boolean;
+  unavailable_reason?: string;
+  refresh_error?: string;
+  warning?: string;
+}
+
+export interface Field {
+  type: string;
+  name?: string;
+  title?: string;
+  description?: string;
+  required?: boolean;
+  nullable?: boolean;
+  default?: string;
+  format?: string;
+  constraints?: string[];
+  options?: { label: string; json: string }[];
+  fields?: Field[];
+  items?: Field;
+  variants?: Field[];
+}
+
+export interface Problem {
+  path: string;
+  message: string;
+}
+
+export interface Progress {
+  progress: number;
+  total?: number;
+  message?: string;
+}
+
+/** A prompt, a resource or a resource template. */
+export interface Offer {
+  name: string;
+  server: string;
+  description?: string;
+  arguments?: { name: string; description: string; required: boolean }[];
+  uri?: string;
+  uriTemplate?: string;
+  mimeType?: string;
+}
+
+export interface Server {
+  name: string;
+  state: string;
+  transport: string;
+  protocol_version: string;
+  source: string;
+  capabilities: Record<string, number>;
+  tokens: number;
+  diagnosis: { code: string; message: string; hint: string } | null;
+  warnings: string[];
+  definition: object | null;
+  editable: boolean;
+  pinned: boolean;
+  oauth: boolean;
+}
+
+export interface Servers {
+  servers: Server[];
+  config_error: string | null;
+  warnings: string[];
+}
+
+export interface LogLine {
+  seq: number;
+  at: string;
+  stream: string;
+  text: string;
+}
+
+export interface Profile {
+  name: string;
+  tools: number;
+  tokens: number;
+}
+
+export interface Call {
+  id: number;
+  tool: string;
+  caller: string;
+  status: string;
+  started_at: string;
+  duration_ms: number | null;
+  collapsed: boolean;
+  error: string | null;
+  truncated: { arguments?: string; result?: string } | null;
+}
+
+export interface Tally {
+  calls: number;
+  failures: number;
+}
+
+export interface Stats {
+  total_calls: number;
+  failed_calls: number;
+  success_rate: number;
+  by_kind: Record<string, number>;
+  tools: (Tally & { name: string; p50_ms: number; p95_ms: number })[];
+  callers: (Tally & { name: string })[];
+  timeline: (Tally & { at: string })[];
+  bucket_seconds: number;
+}
+
+export interface Change {
+  id: number;
+  tool: string;
+  at: string;
+  type: string;
+  digest: string;
+  breaking: boolean;
+  summary: string;
+  diff: string;
+  broken_calls: number;
+}

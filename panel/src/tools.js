@@ -1,0 +1,57 @@
+/** @import { Context, Extra, Shelf, Tool } from "./shapes.js" */
+import { h } from "./dom.js";
+import { qualified, rowLines } from "./list.js";
+import { badges, toolPage } from "./tool.js";
+import { amount } from "./widgets.js";
+
+const FIELDS =
+  "name,desc,server,kind,tokens,is_mcp,is_available,disabled_by_default,enabled,callable,read_only,destructive,held";
+
+/** @param {Tool} tool */
+function states(tool) {
+  const all = {
+    callable: tool.callable,
+    unavailable: !tool.is_available,
+    off: !tool.enabled,
+    "opt-in": tool.disabled_by_default,
+    held: tool.held,
+    "read-only": tool.read_only,
+    destructive: tool.destructive,
+  };
+  return Object.entries(all).flatMap(([state, holds]) => (holds ? state : []));
+}
+
+/**
+ * @param {Context} context
+ * @param {Extra[]} extras
+ * @returns {Shelf<Tool>}
+ */
+export function toolShelf({ client, profile }, extras) {
+  /** @type {Map<string, Tool>} */
+  let byName = new Map();
+  return {
+    noun: "tool",
+    events: ["tools"],
+    facets: { server: (tool) => [tool.server || "built-in"], kind: (tool) => [tool.kind], state: states },
+    async load(signal) {
+      /** @type {{ tools: Tool[] }} */
+      const { tools } = await client.get("tools", { fields: FIELDS, profile }, signal);
+      byName = new Map(tools.map((tool) => [tool.name, tool]));
+      return tools;
+    },
+    async search(q, _, signal) {
+      /** @type {{ tools: Tool[] }} */
+      const { tools } = await client.get("tools", { q, fields: "name", profile }, signal);
+      return tools.flatMap(({ name }) => byName.get(name) ?? []);
+    },
+    key: (tool) => tool.name,
+    row: (tool) =>
+      rowLines(qualified(tool), h("span", { title: "Tokens" }, amount(tool.tokens)), tool.desc, badges(tool)),
+    note(shown) {
+      const callable = shown.filter((tool) => tool.callable);
+      const tokens = callable.reduce((sum, tool) => sum + tool.tokens, 0);
+      return ` · ${callable.length.toLocaleString("en")} callable, costing ${amount(tokens)} tokens`;
+    },
+    detail: (context, route, known) => toolPage(context, route, known, extras),
+  };
+}

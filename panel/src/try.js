@@ -1,0 +1,60 @@
+/** @import { Context, Extra, Runner, Task, ToolDetail } from "./shapes.js" */
+import { path } from "./client.js";
+import { fill } from "./dom.js";
+import { members } from "./json.js";
+import { runnerFor } from "./runner.js";
+
+/**
+ * Says why nothing can be run here, or returns "".
+ * @type {(context: Context, action: string) => string}
+ */
+export const barred = ({ client, profile }, action) =>
+  profile ? "Nothing runs in a profile's preview." : client.refusal("call", action);
+
+/** @param {ToolDetail} tool */
+function obstacle(tool) {
+  if (!tool.is_available) return "It cannot run while it is unavailable.";
+  if (!tool.enabled) return "It is switched off. An admin can switch it on.";
+  return tool.callable ? "" : "Its host runs this tool; Toolrack only lists it.";
+}
+
+/** @param {ToolDetail} tool */
+function risk({ destructive, read_only, kind }) {
+  if (destructive) return "This tool is destructive: it may delete or overwrite data.";
+  const unknown = kind === "action" && destructive === null && read_only === null;
+  return unknown ? "This tool is an action, and gives no hint of what it may change." : "";
+}
+
+/** @type {Extra} */
+export function tryIt(context, { side }, { params }) {
+  /** @type {Runner | undefined} */
+  let runner;
+  return (tool) => {
+    /** @type {Task} */
+    const task = {
+      name: tool.name,
+      verb: "Run",
+      form: tool.form,
+      path: path("tools", tool.name, "call"),
+      body: (args) => `{"arguments":${args}}`,
+      blocked: barred(context, "Running a tool") || obstacle(tool),
+      risk: risk(tool),
+    };
+    if (runner) return runner.update(task);
+    runner = runnerFor(context, task);
+    fill(side, runner.element);
+    if (params.replay) replay(context, runner, params.replay);
+  };
+}
+
+/** @type {(context: Context, runner: Runner, id: string) => Promise<void>} */
+async function replay({ client, signal }, runner, id) {
+  try {
+    const args = members(await client.text(path("calls", id), {}, signal)).get("arguments");
+    if (args?.[0] !== "{") throw new Error("Its arguments were too long to keep.");
+    const masked = args.includes("***") ? " Secrets were stored as ***; type them again." : "";
+    runner.load(args, `These are the arguments of call ${id}.${masked}`);
+  } catch (error) {
+    if (!signal.aborted) runner.load("{}", `Call ${id} cannot be replayed. ${/** @type {Error} */ (error).message}`);
+  }
+}

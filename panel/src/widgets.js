@@ -1,0 +1,115 @@
+/** @import { Child, Context } from "./shapes.js" */
+import { fill, h } from "./dom.js";
+
+/** Longer text is shown on request: laying it out would freeze the page. */
+const SHOWN_CHARACTERS = 50_000;
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** @param {number} n */
+export const amount = (n) => short.format(n).replace("K", "k");
+
+/** @type {(n: number, noun: string) => string} */
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @type {(text: string, tone?: string) => HTMLElement} */
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+
+/** @type {(tone: string, ...content: Child[]) => HTMLElement} */
+export const notice = (tone, ...content) => h(`div.notice.${tone}`, content);
+
+/** @type {(title: string, ...content: Child[]) => HTMLElement} */
+export const empty = (title, ...content) => h("div.empty", h("strong", title), content);
+
+/** @type {(label: Child, onclick: () => unknown, look?: string) => HTMLButtonElement} */
+export const button = (label, onclick, look = "") => h("button", { type: "button", class: look, onclick }, label);
+
+/** @param {string} outline a path on a 16-unit grid */
+export function icon(outline) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.ariaHidden = "true";
+  path.setAttribute("d", outline);
+  svg.append(path);
+  return svg;
+}
+
+/** @type {(label: string, outline: string, onclick: () => unknown) => HTMLElement} */
+export const iconButton = (label, outline, onclick) =>
+  h("button.quiet.icon", { type: "button", title: label, "aria-label": label, onclick }, icon(outline));
+
+/**
+ * @param {string} label
+ * @param {string[][]} options [value, text]
+ * @param {string | undefined} value
+ * @param {(value: string) => void} [change]
+ */
+export function select(label, options, value, change) {
+  /** @type {HTMLSelectElement} */
+  const element = h(
+    "select",
+    { "aria-label": label || null, onchange: () => change?.(element.value) },
+    options.map(([own, text]) => h("option", { value: own, selected: own === value }, text)),
+  );
+  return element;
+}
+
+/**
+ * Buttons of which one is pressed. `choose` returns false to refuse.
+ * @param {string[]} labels
+ * @param {(index: number) => unknown} choose
+ */
+export function segments(labels, choose, chosen = 0) {
+  const element = h("div.segments");
+  const draw = () => {
+    const buttons = labels.map((label, index) => {
+      const onclick = () => {
+        if (index === chosen || choose(index) === false) return;
+        chosen = index;
+        draw();
+      };
+      return h("button", { type: "button", "aria-pressed": index === chosen, onclick }, label);
+    });
+    fill(element, buttons);
+  };
+  draw();
+  return element;
+}
+
+/**
+ * A disclosure whose content is made when it first opens.
+ * @param {Child} summary
+ * @param {() => Child} content
+ */
+export function disclosure(summary, content, open = false) {
+  const body = h("div.stack");
+  const reveal = () => body.firstChild || fill(body, content());
+  if (open) reveal();
+  return h("details", { open, ontoggle: reveal }, h("summary", summary), body);
+}
+
+/** @param {string} text */
+export function code(text) {
+  const element = h("pre", { tabindex: 0 }, text.slice(0, SHOWN_CHARACTERS));
+  if (text.length > SHOWN_CHARACTERS) {
+    element.append(
+      "\n",
+      button(`Show all ${count(text.length, "character")}`, () => fill(element, text)),
+    );
+  }
+  return element;
+}
+
+/** A place for an error, which `report` sets or clears. */
+export function alerts() {
+  const element = h("div", { role: "alert" });
+  /** @param {Error} [error] */
+  const report = (error) => fill(element, error && notice("bad", error.message));
+  return { element, report };
+}
+
+/** @param {Context} context */
+export function connection({ client, signal }) {
+  const element = h("div.banner.warn", { role: "status" });
+  client.on("online", signal, (online) => fill(element, !online && "Connection lost. Reconnecting…"));
+  return element;
+}
