@@ -87,7 +87,7 @@ func (t argvTemplate) valuesFor(word string, arguments map[string]json.RawMessag
 
 // fillWord replaces in one pass, so braces in a value are never expanded.
 func (t argvTemplate) fillWord(word string, values map[string]gjson.Result, optionsEnded bool) (string, error) {
-	culprit := "" // the first value that brings a dash of the caller's choosing
+	freeText := "" // the first value that could spell any option
 	filled := placeholder.ReplaceAllStringFunc(word, func(braced string) string {
 		name := strings.Trim(braced, "{}")
 		value, ok := values[name]
@@ -96,13 +96,13 @@ func (t argvTemplate) fillWord(word string, values map[string]gjson.Result, opti
 			return braced
 		case value.Type != gjson.String:
 			return gjson.Get(value.Raw, "@ugly").Raw
-		case culprit == "" && (value.Str == "" || value.Str[0] == '-') && !t.offers(name, value.Str):
-			culprit = name
+		case freeText == "" && !t.offers(name, value.Str):
+			freeText = name
 		}
 		return value.Str
 	})
-	if culprit != "" && !optionsEnded && strings.HasPrefix(filled, "-") && !strings.HasPrefix(word, "-") {
-		return "", fmt.Errorf("%s: %q starts with a dash, so the command would read it as an option", culprit, filled)
+	if freeText != "" && !optionsEnded && strings.HasPrefix(filled, "-") && !strings.HasPrefix(word, "-") {
+		return "", fmt.Errorf("%s: %.100q starts with a dash, so the command would read it as an option", freeText, filled)
 	}
 	return filled, nil
 }

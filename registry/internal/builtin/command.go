@@ -35,16 +35,13 @@ type command struct {
 func environ() []string { return proc.Environ(false, nil, nil) }
 
 func (h Host) find(p program) (string, error) {
-	var first error
 	env := environ()
 	for _, name := range p {
-		path, err := proc.LookPath(name, env, h.Workspace)
-		if err == nil {
+		if path, err := proc.LookPath(name, env, h.Workspace); err == nil {
 			return path, nil
 		}
-		first = cmp.Or(first, err)
 	}
-	return "", fmt.Errorf("the program %w", first)
+	return "", fmt.Errorf("the program %s is not installed, or not on Toolrack's PATH", p[0])
 }
 
 func (h Host) has(p program) func() error {

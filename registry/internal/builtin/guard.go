@@ -14,8 +14,13 @@ import (
 // A guard knows protected things in two ways. Paths cover what does not exist
 // yet or is being replaced; identities cover other names for the same file.
 type guard struct {
-	paths []string      // absolute, with links resolved, folded
-	files []fs.FileInfo // what exists at and below the paths
+	paths []string    // absolute, with links resolved, folded
+	files []knownFile // what exists at and below the paths
+}
+
+type knownFile struct {
+	path string
+	info fs.FileInfo
 }
 
 func (h Host) protectedPaths() (paths []string) {
@@ -43,7 +48,7 @@ func newGuard(paths []string) guard {
 	for _, top := range paths {
 		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
 			if info, err := os.Stat(path); err == nil {
-				g.files = append(g.files, info)
+				g.files = append(g.files, knownFile{path, info})
 			}
 			return nil
 		})
@@ -57,7 +62,14 @@ func (g guard) coversPath(path string) bool {
 }
 
 func (g guard) coversFile(info fs.FileInfo) bool {
-	return info != nil && slices.ContainsFunc(g.files, func(protected fs.FileInfo) bool { return os.SameFile(protected, info) })
+	return info != nil && slices.ContainsFunc(g.files, func(protected knownFile) bool {
+		if !os.SameFile(protected.info, info) {
+			return false
+		}
+		// A file deleted since the guard was made passes its identity on to a new one.
+		now, err := os.Stat(protected.path)
+		return err == nil && os.SameFile(now, info)
+	})
 }
 
 // fold gives one spelling, ending in a slash, to all the paths that some file

@@ -109,7 +109,8 @@ func (s *scan) matches(name string) bool {
 		return s.glob == "" || config.Match(s.glob, filepath.Base(name))
 	}
 	// A * crosses slashes already, but the customary **/ also stands for no folder at all.
-	return config.Match(strings.ReplaceAll(s.glob, "**/", "*"), filepath.ToSlash(name))
+	name = filepath.ToSlash(name)
+	return config.Match(s.glob, name) || config.Match(strings.ReplaceAll(s.glob, "**/", ""), name)
 }
 
 // add writes a line about a file, whose name cannot pass for several lines.

@@ -32,9 +32,10 @@ type entry struct {
 
 // A tree is a root that leads its own session, with all its descendants.
 type tree struct {
-	marks   []string
-	records []*record
-	known   map[identity]bool // proven members
+	marks    []string
+	records  []*record
+	known    map[identity]bool // proven members
+	unmarked map[identity]bool // those whose environment need not be read again
 	// sessions holds the roots' ids. True means the session is proven to be the
 	// root's own, and not a later one that reuses the id.
 	sessions map[int]bool
@@ -42,7 +43,7 @@ type tree struct {
 }
 
 func newTree() *tree {
-	return &tree{known: map[identity]bool{}, sessions: map[int]bool{}}
+	return &tree{known: map[identity]bool{}, unmarked: map[identity]bool{}, sessions: map[int]bool{}}
 }
 
 func (t *tree) addRoot(root identity) {
@@ -129,16 +130,21 @@ func (t *tree) members() []int {
 		return len(pids) > before
 	}
 	related := func(e entry) bool { return t.known[e.identity] || member[e.parent] || t.sessions[e.session] }
-	for grown := admit(func(e entry) bool { return related(e) || t.marked(e.pid) }); grown; {
+	for grown := admit(func(e entry) bool { return related(e) || t.marked(e.identity) }); grown; {
 		grown = admit(related)
 	}
 	return pids
 }
 
-func (t *tree) marked(pid int) bool {
-	_, value, _ := bytes.Cut(environOf(pid), []byte(markVariable+"="))
+func (t *tree) marked(process identity) bool {
+	if t.unmarked[process] {
+		return false
+	}
+	_, value, _ := bytes.Cut(environOf(process.pid), []byte(markVariable+"="))
 	value, _, _ = bytes.Cut(value, []byte{0})
-	return slices.ContainsFunc(strings.Fields(string(value)), func(mark string) bool {
+	found := slices.ContainsFunc(strings.Fields(string(value)), func(mark string) bool {
 		return slices.Contains(t.marks, mark)
 	})
+	t.unmarked[process] = !found
+	return found
 }
