@@ -111,7 +111,8 @@ func TestLiveTokenServesWhileItsRenewalFails(t *testing.T) {
 	check(t, r.call(r.replica()))
 }
 
-func TestRefreshSurvivesAFailedWrite(t *testing.T) {
+// refreshUnsaved leaves c with new tokens that the vault failed to store.
+func refreshUnsaved(t *testing.T) (*rig, *Client) {
 	r := newRig(t)
 	r.signIn()
 	c := r.replica()
@@ -119,6 +120,11 @@ func TestRefreshSurvivesAFailedWrite(t *testing.T) {
 	r.vault.losingWrites.Store(true)
 	check(t, r.call(c))
 	r.vault.losingWrites.Store(false)
+	return r, c
+}
+
+func TestRefreshSurvivesAFailedWrite(t *testing.T) {
+	r, c := refreshUnsaved(t)
 	r.recovers(c)
 
 	r.control("/expire")
@@ -127,13 +133,7 @@ func TestRefreshSurvivesAFailedWrite(t *testing.T) {
 }
 
 func TestUnsavedRefreshDoesNotUndoSignOut(t *testing.T) {
-	r := newRig(t)
-	r.signIn()
-	c := r.replica()
-	r.control("/expire")
-	r.vault.losingWrites.Store(true)
-	check(t, r.call(c))
-	r.vault.losingWrites.Store(false)
+	r, c := refreshUnsaved(t)
 	check(t, r.replica().SignOut(t.Context()))
 	time.Sleep(retryAfter)
 	wantError(t, r.call(c), "needs a sign-in")
