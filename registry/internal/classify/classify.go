@@ -46,7 +46,7 @@ func acts(n name, d description, hintedReadOnly bool) bool {
 		return d.verb.surelyChanges() && (n.verb.effect == none || n.verb.effect == changes)
 	case n.verb.surelyChanges(): // list_upload_sessions or list_add_item: the description must side with the look
 		return d.verb.effect != n.displaced.effect
-	case d.verb.effect == changes:
+	case d.verb.surelyChanges(), d.verb.effect == changes && !(n.verb.looks() && plural(n.object)):
 		return true
 	case n.openEnded && d.readOnly:
 		return false

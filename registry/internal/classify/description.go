@@ -30,7 +30,7 @@ func readDescription(text string) description {
 	sentence := split(enumeration.Replace(firstSentence(text)))
 	for i := range min(len(sentence), maxLeadIn) {
 		v, rest := verbAt(sentence, i), sentence[i+1:]
-		if v.effect != none && (!v.noun || i == 0 || leadIns[sentence[i-1]]) {
+		if v.effect != none && (i == 0 || leadIns[sentence[i-1]] || !v.noun && !articles[sentence[i-1]]) {
 			d.verb, d.alsoChanges = v, v.looks() && joinsChange(rest)
 			d.listing = slices.Contains(rest[:min(len(rest), 3)], "list")
 			break

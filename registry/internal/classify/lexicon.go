@@ -28,15 +28,15 @@ func (v verb) looks() bool { return v.effect == finds || v.effect == reads || v.
 
 func (v verb) surelyChanges() bool { return v.effect == changes && !v.noun }
 
-var verbs = lexicon(map[verb]string{
+var verbLists = map[verb]string{
 	{effect: finds}: `find grep glob enumerate discover locate ls`,
 	{effect: finds, noun: true, prevails: true}: `list search`,
 	{effect: finds, noun: true}:                 `query aggregate filter autocomplete`,
 	{effect: reads}: `describe explain inspect cat summarize summarise analyze analyse compare calculate
-		predict diagnose geocode whoami exists`,
+		compute predict diagnose geocode whoami exists`,
 	{effect: reads, noun: true, prevails: true}: `read`,
 	{effect: reads, noun: true}: `count check validate preview estimate diff ping echo wait screenshot peek tail
-		download extract parse scrape detect identify recognize translate lint measure think`,
+		download extract parse scrape detect identify recognize translate lint measure think determine visualize visualise`,
 	{effect: gets}: `get fetch retrieve`,
 	{effect: gets, noun: true, prevails: true}: `show view lookup`,
 	{effect: gets, noun: true}:                 `browse return provide display obtain suggest recommend explore`,
@@ -63,7 +63,9 @@ var verbs = lexicon(map[verb]string{
 		reply forward comment react like vote tag label flag transition complete request
 		schedule book order charge refund transfer swap make place switch change
 		type scroll select play`,
-})
+}
+
+var verbs = lexicon(verbLists)
 
 func lexicon(lists map[verb]string) map[string]verb {
 	all := map[string]verb{}
@@ -79,6 +81,7 @@ var (
 	conjunctions = words.Set(`and or then`)
 	prepositions = words.Set(`by for from in of with to as at on`)
 	determiners  = words.Set(`a an the it them all one new your`)
+	articles     = words.Set(`a an the`)
 	particles    = words.Set(`in out up down back only`)
 	// leadIns come just before a description's verb.
 	leadIns = words.Set(`to tool that which will can it function endpoint command`)

@@ -30,8 +30,9 @@ const maxField = 4096
 // Document is a tool, analysed. It is immutable, and any number of indexes may share it.
 type Document struct {
 	name, alias string
-	full, bare  string // squashed, with and without the server
-	text        string // folded: all that a substring may match
+	full, bare  string     // squashed, with and without the server
+	text        string     // folded: all that a substring may match
+	trigrams    trigramSet // of text
 	words       []occurrence
 	lengths     [fieldCount]uint16
 }
@@ -48,7 +49,9 @@ func Analyse(s Source) *Document {
 		full: squash(s.Name), bare: squash(bareName(s.Name)),
 		text: fold(strings.Join(append([]string{s.Name, s.Description}, s.BlockTypes...), "\x00")),
 	}
-	positions := map[string]int{}
+	d.trigrams = trigramsOf(d.text)
+	d.words = make([]occurrence, 0, 64)
+	positions := make(map[string]int, 64)
 	add := func(field int, text string) {
 		for word := range tokens(clip(text, maxField)) {
 			if stopWords[word] {

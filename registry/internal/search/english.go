@@ -16,6 +16,11 @@ var stopWords = words.Set(`a an the this that these those some any each every su
 	please want need like let hi hello thanks
 	s t m d ll re ve don doesn didn isn`)
 
+// vagueWords frame a request more often than they name its topic. Tools use them too seldom for rarity to show that.
+var vagueWords = words.Set(`help assist give tell know provide get find looking trying able possible use using
+	specific specified particular certain given relevant related various different available good best
+	more most many much all something anything thing things way tool information`)
+
 // synonyms maps a stem to the stems that people use in its place when they speak of tools.
 var synonyms = groups(`
 	delete remove erase drop destroy

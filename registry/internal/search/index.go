@@ -14,7 +14,7 @@ const saturation = 1.2
 
 // fields holds each field's weight, and BM25's b: how far a long field dilutes its words.
 var fields = [fieldCount]struct{ weight, dilution float32 }{
-	nameField:      {2.5, 0.5},
+	nameField:      {2, 0.5},
 	summaryField:   {1, 0.5},
 	detailField:    {0.7, 0.6},
 	parameterField: {0.3, 0.6},
@@ -45,9 +45,10 @@ type spelling struct {
 
 // NewIndex indexes documents. It keeps the slice.
 func NewIndex(documents []*Document) *Index {
-	x := &Index{documents: documents, terms: map[string]*term{}}
+	expected := 2 * len(documents) // distinct words
+	x := &Index{documents: documents, terms: make(map[string]*term, expected), vocabulary: make([]spelling, 0, expected)}
 	average := averageLengths(documents)
-	positions := map[unique.Handle[string]]int{}
+	positions := make(map[unique.Handle[string]]int, expected)
 	for i, d := range documents {
 		var weights [fieldCount]float32
 		for f, field := range fields {
@@ -75,10 +76,12 @@ func NewIndex(documents []*Document) *Index {
 
 func (x *Index) learn(word string) {
 	root := stem(word)
-	if x.terms[root] == nil {
-		x.terms[root] = &term{}
+	t := x.terms[root]
+	if t == nil {
+		t = &term{}
+		x.terms[root] = t
 	}
-	x.vocabulary = append(x.vocabulary, spelling{text: word, term: x.terms[root], letters: lettersOf(word)})
+	x.vocabulary = append(x.vocabulary, spelling{text: word, term: t, letters: lettersOf(word)})
 }
 
 func (t *term) add(document int32, frequency float32) {

@@ -1,8 +1,8 @@
 package search
 
 import (
-	"math/bits"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxNear is the length in bytes past which a name has no near matches.
@@ -22,11 +22,11 @@ func (x *Index) Near(name string) []int {
 	var hits []hit
 	for i, d := range x.documents {
 		if slips := distance(full, d.full, allowed); slips <= allowed {
-			hits = append(hits, hit{i, -float32(slips)})
+			hits = append(hits, newHit(i, 1/float32(1+slips)))
 		} else if slips := distance(bare, d.bare, allowed); slips <= allowed {
-			hits = append(hits, hit{i, -float32(slips) - 1.5}) // the server is wrong or missing
+			hits = append(hits, newHit(i, 1/(2.5+float32(slips)))) // the server is wrong or missing
 		} else if len(bare) >= 4 && strings.Contains(d.bare, bare) {
-			hits = append(hits, hit{i, -5 - float32(distance(full, d.full, maxNear))})
+			hits = append(hits, newHit(i, 1/float32(6+distance(full, d.full, maxNear))))
 		}
 	}
 	return ordered(hits)
@@ -35,10 +35,10 @@ func (x *Index) Near(name string) []int {
 // distance counts the insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.
 // It gives up with limit+1.
 func distance(from, to string, limit int) int {
-	a, b := []rune(from), []rune(to)
-	if max(len(a)-len(b), len(b)-len(a)) > limit {
+	if gap := utf8.RuneCountInString(from) - utf8.RuneCountInString(to); max(gap, -gap) > limit {
 		return limit + 1
 	}
+	a, b := []rune(from), []rune(to)
 	width := len(b) + 1
 	cells := make([]int, 0, 3*(maxWord+1)) // on the stack for any word
 	cells = append(cells, make([]int, 3*width)...)
@@ -65,19 +65,4 @@ func distance(from, to string, limit int) int {
 		}
 	}
 	return min(row[len(b)], limit+1)
-}
-
-// letterSet says roughly which letters a word has, to rule most words out without comparing them.
-type letterSet uint32
-
-func lettersOf(word string) (set letterSet) {
-	for _, r := range word {
-		set |= 1 << (r % 32)
-	}
-	return set
-}
-
-// within is false when the two words must be more than slips apart.
-func (s letterSet) within(other letterSet, slips int) bool {
-	return bits.OnesCount32(uint32(s&^other)) <= slips && bits.OnesCount32(uint32(other&^s)) <= slips
 }

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// Limits on the work for one query. The substring match takes the whole of it.
+// Limits on the work for one query.
 const (
-	maxQuery    = 2048 // bytes ranked
+	maxQuery    = 2048 // bytes
 	maxWords    = 48   // distinct words ranked
 	maxReadings = 64   // of each kind, for one word
 )
@@ -18,7 +18,8 @@ const (
 	typingWeight   = 0.7 // the query's last word, completed
 	fragmentWeight = 0.4 // part of a longer word
 	typoWeight     = 0.6
-	synonymWeight  = 0.5
+	synonymWeight  = 0.6
+	vagueWeight    = 0.5 // scales every reading of a vague word
 )
 
 // reading is a term that a word of the query may mean.
@@ -29,16 +30,16 @@ type reading struct {
 
 // interpret returns the readings of each distinct word of a query.
 func (x *Index) interpret(query string) [][]reading {
-	all := slices.Collect(tokens(clip(query, maxQuery)))
+	all := slices.Collect(tokens(query))
 	var interpreted [][]reading
 	seen := map[string]bool{}
 	for i, word := range all {
 		var readings []reading
 		if root := stem(word); !stopWords[word] && !seen[root] {
 			seen[root] = true
-			readings = x.readings(word, root, i == len(all)-1)
+			readings = x.readings(word, root, i == len(all)-1 && strings.HasSuffix(fold(query), word))
 		}
-		if i > 0 { // "log in" may be "login"
+		if i > 0 && len(all[i-1]) > 1 && len(word) > 1 { // "log in" may be "login", but "I'd" is no id
 			readings = x.appendStem(readings, stem(all[i-1]+word), 1)
 		}
 		if len(readings) > 0 {
@@ -51,7 +52,7 @@ func (x *Index) interpret(query string) [][]reading {
 	return interpreted
 }
 
-func (x *Index) readings(word, root string, last bool) []reading {
+func (x *Index) readings(word, root string, typing bool) []reading {
 	readings := x.appendStem(nil, root, 1)
 	if unspaced(word) {
 		if utf8.RuneCountInString(word) == 1 && len(readings) > 0 {
@@ -61,71 +62,24 @@ func (x *Index) readings(word, root string, last bool) []reading {
 	}
 	known := len(readings) > 0
 	switch {
-	case last && !known:
+	case typing && !known:
 		readings = x.appendCompletions(readings, word, typingWeight)
-	case last || len(word) >= 3:
+	case typing || len(word) >= 3:
 		readings = x.appendCompletions(readings, word, fragmentWeight)
 	}
 	if len(readings) == 0 {
 		readings = x.appendCorrections(readings, word)
 	}
+	if len(readings) == 0 {
+		readings = x.appendCorrectedCompletions(readings, word)
+	}
 	readings = x.appendCompounds(readings, root)
 	for _, synonym := range synonyms[root] {
 		readings = x.appendStem(readings, synonym, synonymWeight)
 	}
-	return readings
-}
-
-func (x *Index) appendStem(readings []reading, root string, weight float32) []reading {
-	if t := x.terms[root]; t != nil {
-		return append(readings, reading{t, weight})
-	}
-	return readings
-}
-
-func (x *Index) appendCompletions(readings []reading, prefix string, weight float32) []reading {
-	first, _ := slices.BinarySearchFunc(x.vocabulary, prefix, func(s spelling, prefix string) int {
-		return strings.Compare(s.text, prefix)
-	})
-	for _, s := range x.vocabulary[first:min(first+maxReadings, len(x.vocabulary))] {
-		if !strings.HasPrefix(s.text, prefix) {
-			break
-		}
-		readings = append(readings, reading{s.term, weight})
-	}
-	return readings
-}
-
-// appendCompounds finds a word inside names that were written with no separator: "thinking" in sequentialthinking.
-func (x *Index) appendCompounds(readings []reading, root string) []reading {
-	if len(root) < 4 {
-		return readings
-	}
-	letters, limit := lettersOf(root), len(readings)+maxReadings
-	for i := range x.vocabulary {
-		s := &x.vocabulary[i]
-		if s.inName && letters&^s.letters == 0 && len(s.text) >= len(root)+3 && len(readings) < limit && strings.Contains(s.text, root) {
-			readings = append(readings, reading{s.term, fragmentWeight})
-		}
-	}
-	return readings
-}
-
-// appendCorrections finds the words that are fewest slips away.
-func (x *Index) appendCorrections(readings []reading, word string) []reading {
-	allowed := min(2, utf8.RuneCountInString(word)/4)
-	letters, start := lettersOf(word), len(readings)
-	for i := 0; i < len(x.vocabulary) && allowed > 0 && len(readings) < start+maxReadings; i++ {
-		s := &x.vocabulary[i]
-		if !letters.within(s.letters, allowed) {
-			continue
-		}
-		slips := distance(word, s.text, allowed)
-		if slips < allowed {
-			readings, allowed = readings[:start], slips
-		}
-		if slips == allowed {
-			readings = append(readings, reading{s.term, typoWeight})
+	if vagueWords[word] {
+		for i := range readings {
+			readings[i].weight *= vagueWeight
 		}
 	}
 	return readings

@@ -2,36 +2,54 @@ package search
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 )
 
-// noiseFloor is the share of the best score under which a tool is left out, unless it contains the query.
-const noiseFloor = 0.3
+// A tool is left out as noise under these shares of the best score, unless it contains the query.
+const (
+	noiseFloor   = 0.3
+	partialFloor = 0.55 // for one that lacks a word, when the best has them all
+)
 
 // Search returns the tools that match a query, best first; equals keep their order. An exact name leads, and every
 // tool whose name, description or block type contains the query is included.
 func (x *Index) Search(query string) []int {
-	query = strings.TrimSpace(query)
+	query = clip(strings.TrimSpace(query), maxQuery) // whatever contains the whole contains its beginning
 	folded, squashed := fold(query), squash(query)
-	scores := x.score(x.interpret(query))
-	var best float32
-	for _, score := range scores {
-		best = max(best, score)
+	trigrams := trigramsOf(folded)
+	interpreted := x.interpret(query)
+	matches := x.match(interpreted)
+	var best match
+	for _, m := range matches {
+		if m.score > best.score {
+			best = m
+		}
 	}
 	var hits []hit
 	for i, d := range x.documents {
+		m, floor := matches[i], float32(noiseFloor)
+		if m.words < best.words && best.words == len(interpreted) {
+			floor = partialFloor
+		}
 		exactness := d.exactness(query, squashed)
-		if exactness > 0 || scores[i] > best*noiseFloor || strings.Contains(d.text, folded) {
-			hits = append(hits, hit{i, scores[i] + float32(exactness)*(best+1)})
+		if exactness > 0 || m.score > best.score*floor || d.trigrams.covers(&trigrams) && strings.Contains(d.text, folded) {
+			hits = append(hits, newHit(i, m.score+float32(exactness)*(best.score+1)))
 		}
 	}
 	return ordered(hits)
 }
 
-// score sums, for each document, the best reading of each word.
-func (x *Index) score(interpreted [][]reading) []float32 {
-	scores, best := make([]float32, len(x.documents)), make([]float32, len(x.documents))
+// match is how well one document answers a query.
+type match struct {
+	score float32
+	words int // how many of the query's it has
+}
+
+// match sums, for each document, the best reading of each word.
+func (x *Index) match(interpreted [][]reading) []match {
+	matches, best := make([]match, len(x.documents)), make([]float32, len(x.documents))
 	for _, readings := range interpreted {
 		// No guess may outweigh the likeliest reading just by being rare.
 		ceiling := x.rarity(slices.MaxFunc(readings, func(a, b reading) int {
@@ -40,15 +58,18 @@ func (x *Index) score(interpreted [][]reading) []float32 {
 		for _, r := range readings {
 			weight := r.weight * min(ceiling, x.rarity(r.term))
 			for _, p := range r.term.postings {
-				if score := weight * p.frequency / (p.frequency + saturation); score > best[p.document] {
-					scores[p.document] += score - best[p.document]
-					best[p.document] = score
-				}
+				best[p.document] = max(best[p.document], weight*p.frequency/(p.frequency+saturation))
+			}
+		}
+		for i, score := range best {
+			if score > 0 {
+				matches[i].score += score
+				matches[i].words++
 			}
 		}
 		clear(best)
 	}
-	return scores
+	return matches
 }
 
 // exactness is above zero when the query is one of the tool's names, and higher the more surely it means this tool.
@@ -68,18 +89,19 @@ func (d *Document) exactness(query, squashed string) int {
 	return 0
 }
 
-type hit struct {
-	position int
-	score    float32
+// hit packs a score above a position, so that sorting plain integers puts the best first, and equals in order.
+type hit uint64
+
+// newHit needs a score that is not negative: the bits of such floats are ordered as their values are.
+func newHit(position int, score float32) hit {
+	return hit(^math.Float32bits(score))<<32 | hit(position)
 }
 
 func ordered(hits []hit) []int {
-	slices.SortFunc(hits, func(a, b hit) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), a.position-b.position)
-	})
+	slices.Sort(hits)
 	positions := make([]int, len(hits))
 	for i, h := range hits {
-		positions[i] = h.position
+		positions[i] = int(uint32(h))
 	}
 	return positions
 }

@@ -110,5 +110,13 @@ func stem(word string) string {
 	return env.Current()
 }
 
-// clip returns at most the first limit bytes of text. Half a rune at the end reads as a separator.
-func clip(text string, limit int) string { return text[:min(len(text), limit)] }
+// clip returns the whole runes in the first limit bytes of text.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
