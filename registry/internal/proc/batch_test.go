@@ -18,7 +18,7 @@ func TestWindowsSuffixes(t *testing.T) {
 }
 
 func TestIsBatchFile(t *testing.T) {
-	for path, want := range map[string]bool{"npx.cmd": true, "A.BAT. ": true, "cmd.exe": false} {
+	for path, want := range map[string]bool{"npx.cmd": true, "A.BAT .": true, "cmd.exe": false} {
 		if isBatchFile(path) != want {
 			t.Errorf("isBatchFile(%q) = %t", path, !want)
 		}
