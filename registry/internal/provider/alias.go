@@ -20,11 +20,10 @@ const (
 // the two names. Agents keep aliases in their prompts and settings, so the result must never change.
 func Alias(server, tool string) string {
 	plain := tool
-	// The first __ is the separator: a_ with b would read as a with _b.
 	unambiguous := !strings.Contains(tool, "__")
 	if server != "" {
 		plain = server + "__" + tool
-		unambiguous = strings.Index(plain, "__") == len(server)
+		unambiguous = strings.Index(plain, "__") == strings.LastIndex(plain, "__") // a___b has two
 	}
 	if unambiguous && len(plain) <= maxAlias && startsWell(plain) && clean(plain) == plain && !looksHashed(plain) {
 		return plain

@@ -81,7 +81,7 @@ func entry(format string, tool Tool) *node {
 	case "openai-responses":
 		repairForOpenAI(input)
 		input.Key = "parameters"
-		// Strict mode would make every optional argument required.
+		// Strict mode takes only schemas in which every argument is required.
 		members = slices.Concat([]*node{function}, members, []*node{literal("false").As("strict")})
 	}
 	return jsontree.NewObject(members...)

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"encoding/json"
 	"unicode/utf8"
 
@@ -20,7 +21,7 @@ const (
 	punctuation              // any other run of marks
 	longMark                 // each mark of a run past the third
 	spaces                   // spaces that cannot join what follows them
-	accented                 // each Latin letter beyond ASCII
+	accented                 // each Latin letter beyond ASCII; free, as it already splits its word
 	alphabetic               // each Greek, Cyrillic, Hebrew, Arabic, Indic or Thai character
 	ideograph                // each Chinese, Japanese or Korean character
 	symbol                   // each other character, emoji among them
@@ -29,12 +30,12 @@ const (
 
 // Tokens estimates the o200k tokens in the compact JSON of {name, description, inputSchema}.
 func Tokens(name, description string, inputSchema json.RawMessage) int {
-	// In hundredths of a token. The method of fitting them is in docs/formats.md.
+	// In hundredths of a token. docs/formats.md has the measured error.
 	costs := [numberOfPieces]int{
 		word: 100, longLetter: 10, capital: 15, digitGroup: 100, joiner: 30, punctuation: 100, longMark: 40, spaces: 100,
-		accented: 60, alphabetic: 30, ideograph: 75, symbol: 150,
+		alphabetic: 33, ideograph: 75, symbol: 150,
 	}
-	total := 50
+	total := 50 // rounds to the nearest
 	for p, count := range countPieces(name, description, inputSchema) {
 		total += count * costs[p]
 	}
@@ -47,6 +48,9 @@ func countPieces(name, description string, inputSchema []byte) counts {
 	text := append(make([]byte, 0, 512), `{"name":`...)
 	text = append(jsontree.AppendString(text, name), `,"description":`...)
 	text = append(jsontree.AppendString(text, description), `,"inputSchema`...)
+	if bytes.Contains(inputSchema, []byte(`\u`)) { // a model is shown the characters, not their escapes
+		inputSchema = jsontree.Parse(inputSchema).AppendCanonical(nil)
+	}
 	var c counts
 	c.add(text)
 	c.add(inputSchema)

@@ -87,7 +87,7 @@ func (c *comparison) alternatives(old, next []shape) []change {
 			}
 			return []change{breaks("changed type from %s to %s", strings.Join(from, " | "), strings.Join(to, " | "))}
 		}
-		if !c.old.spend(was.parts...) {
+		if !c.old.spend(was.parts...) || c.next.budget < 0 {
 			return nil
 		}
 		changes = append(changes, lostValues(was, fitting)...)
@@ -151,6 +151,12 @@ func lostValues(was shape, next []shape) []change {
 // shape compares two shapes, of which the new one covers the old one's type.
 func (c *comparison) shape(was, is shape) []change {
 	var changes []change
+	if was.kind == anyKind {
+		for _, was.kind = range []string{"string", "number", "array", "object"} {
+			changes = append(changes, c.shape(was, is)...)
+		}
+		return changes
+	}
 	is.kind = was.kind
 	for _, side := range []side{lower, upper} {
 		if b := is.bound(side); b.tighterThan(was.bound(side)) {

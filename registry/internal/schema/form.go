@@ -40,9 +40,9 @@ const (
 func Form(schema json.RawMessage) json.RawMessage {
 	b := formBuilder{Document: NewDocument(jsontree.Parse(schema)), room: maxFields}
 	root := &field{Type: "json"}
-	if objects := b.rootObjects(); len(objects) > 0 && !b.gaveUp {
+	if objects := b.rootObjects(); len(objects) > 0 {
 		root.annotate(objects[0].common())
-		if all := properties(objects); len(all) > 0 || !slices.ContainsFunc(objects, shape.invitesKeys) {
+		if all := properties(objects); len(all) > 0 || !b.gaveUp && !slices.ContainsFunc(objects, shape.invitesKeys) {
 			within, _ := nesting{}.enter(objects, "properties")
 			b.room += len(all)
 			b.object(root, all, within)

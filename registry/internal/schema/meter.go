@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,10 +46,29 @@ func (m *meter) compile(compiler *jsonschema.Compiler, url string) (*jsonschema.
 	if err != nil {
 		return nil, err
 	}
+	open := map[*jsonschema.Schema]bool{}
+	for _, s := range all {
+		if loops(s, open) {
+			return nil, fmt.Errorf("the schema at %s refers to itself without end", s.Location)
+		}
+	}
 	for _, s := range all {
 		m.attach(s)
+		isolatePropertyNames(s)
 	}
 	return root, nil
+}
+
+// loops reports whether a schema applies itself to the same value again. The library would
+// blame the arguments for that. Open is true for a schema while it is explored, and false after.
+func loops(s *jsonschema.Schema, open map[*jsonschema.Schema]bool) bool {
+	if isOpen, seen := open[s]; seen || s == nil {
+		return isOpen
+	}
+	open[s] = true
+	applied := slices.Concat([]*jsonschema.Schema{s.Ref, s.Not, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf)
+	open[s] = slices.ContainsFunc(applied, func(next *jsonschema.Schema) bool { return loops(next, open) })
+	return open[s]
 }
 
 func (m *meter) attach(s *jsonschema.Schema) {

@@ -68,6 +68,9 @@ func findings(e *jsonschema.ValidationError) []finding {
 		const enough = 20 * maxProblems
 		var found []finding
 		for i := 0; i < len(e.Causes) && len(found) < enough; i++ {
+			if _, ok := e.Causes[i].ErrorKind.(*kind.PropertyNames); ok {
+				e.Causes[i].InstanceLocation = at // see isolatePropertyNames
+			}
 			found = append(found, findings(e.Causes[i])...)
 		}
 		return found
@@ -93,6 +96,15 @@ func findings(e *jsonschema.ValidationError) []finding {
 		return each([]string{k.Property}, "is not an allowed name")
 	}
 	return []finding{{path: at, message: message(e.ErrorKind)}}
+}
+
+// isolatePropertyNames works round a fault in the library, which goes on to overwrite the path in a
+// propertyNames error. Under an allOf, the error has a parent with the right path.
+func isolatePropertyNames(s *jsonschema.Schema) {
+	if s.PropertyNames != nil {
+		s.AllOf = append(s.AllOf, &jsonschema.Schema{DraftVersion: s.DraftVersion, PropertyNames: s.PropertyNames})
+		s.PropertyNames = nil
+	}
 }
 
 // explainUnion reports on the branch that the caller evidently meant, rather than on all of them.
@@ -122,6 +134,9 @@ func explainUnion(at []string, causes []*jsonschema.ValidationError) []finding {
 			return []finding{merged}
 		}
 	}
+	if shared := sharedFindings(branches); shared != nil {
+		return shared
+	}
 
 	fewest := len(slices.MinFunc(branches, func(a, b []finding) int { return len(a) - len(b) }))
 	branches = slices.DeleteFunc(branches, func(b []finding) bool { return len(b) > fewest })
@@ -135,6 +150,25 @@ func explainUnion(at []string, causes []*jsonschema.ValidationError) []finding {
 		return branches[0]
 	}
 	return []finding{{path: at, message: "fits none of its alternatives: " + strings.Join(ways, ", or ")}}
+}
+
+// sharedFindings returns what is wrong whichever branch is meant.
+func sharedFindings(branches [][]finding) []finding {
+	if len(branches) == 1 {
+		return branches[0]
+	}
+	var shared []finding
+	streak := map[Problem]int{}
+	for i, branch := range branches {
+		for _, f := range branch {
+			if p := (Problem{pointer(f.path), f.message}); !f.isMismatch() && streak[p] == i {
+				if streak[p]++; i == len(branches)-1 {
+					shared = append(shared, f)
+				}
+			}
+		}
+	}
+	return shared
 }
 
 func (f finding) isMismatch() bool { return len(f.types)+len(f.values) > 0 }

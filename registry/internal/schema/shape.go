@@ -54,8 +54,12 @@ func (s shape) isTuple() bool {
 }
 
 // shapes returns the ways to satisfy all the schemas at once; none if that is impossible.
-// Past a limit it returns one shape that allows anything.
+// Past a limit it returns one shape of any type, with the parts that it got to.
 func (d *Document) shapes(schemas ...*node) []shape {
+	reserve := d.budget / 2 // so that one huge schema leaves something for those after it
+	d.budget -= reserve
+	defer func() { d.budget += reserve }()
+
 	parts, ok := make([]*node, 0, len(schemas)), true
 	for _, schema := range schemas {
 		if ok {
@@ -68,7 +72,7 @@ func (d *Document) shapes(schemas ...*node) []shape {
 	}
 	if !ok {
 		d.gaveUp = true
-		return []shape{{kind: anyKind, parts: schemas, shared: len(schemas)}}
+		return []shape{{kind: anyKind, parts: parts, shared: len(parts)}}
 	}
 	return found
 }
