@@ -117,6 +117,7 @@ func TestMCPKeepsOnlyOutputSchemasThatCompile(t *testing.T) {
 		`{"pattern":"^(?!\\.)[\\w\\-.]{1,9}\\u00e9\\p{L}(?:a|\\/)$"}`: true,
 		`true`: false, `{"$ref":"#/$defs/no"}`: false, `{"type":"text"}`: false, `{"required":true}`: false,
 		`{"enum":[]}`: false, `{"nullable":true}`: false, `{"id":"x"}`: false,
+		`{"$id":"x"}`: false, `{"$ref":"#/properties/p"}`: false, `{"formatMinimum":"a"}`: false, `{"pattern":"^*"}`: false,
 		`{"pattern":"(?i)a"}`: false, `{"pattern":"a\\-b"}`: false, `{"pattern":"a{"}`: false, `{"pattern":"("}`: false, `{"pattern":"[\\w-.]"}`: false,
 	} {
 		body := encodeOne(t, "mcp", `{"outputSchema":{"type":"object","properties":{"p":`+property+`}}}`)

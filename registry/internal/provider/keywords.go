@@ -2,12 +2,16 @@ package provider
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/toolrack/toolrack/registry/internal/schema"
 	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
+
+var anchorName = regexp.MustCompile(`^[A-Za-z_][-A-Za-z0-9._]*$`)
 
 // isWellFormed reports whether JSON Schema 2020-12 allows this value for its keyword.
 func isWellFormed(keyword *node) bool {
@@ -33,8 +37,12 @@ func isWellFormed(keyword *node) bool {
 		return kind == jsontree.Object && every(keyword.Members(), isNameList)
 	case "enum", "examples":
 		return kind == jsontree.Array
-	case "title", "description", "format", "pattern", "$ref", "$id", "$schema", "$anchor", "$comment", "contentEncoding", "contentMediaType":
+	case "title", "description", "format", "pattern", "$ref", "$dynamicRef", "$schema", "$comment", "contentEncoding", "contentMediaType":
 		return kind == jsontree.String
+	case "$id":
+		return kind == jsontree.String && !strings.Contains(strings.TrimSuffix(keyword.Str(), "#"), "#")
+	case "$anchor", "$dynamicAnchor":
+		return anchorName.MatchString(keyword.Str())
 	case "uniqueItems", "deprecated", "readOnly", "writeOnly":
 		return kind == jsontree.Boolean
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -68,51 +67,6 @@ func isBadIcon(icon *node) bool {
 		}
 		return false
 	})
-}
-
-// isUsableOutputSchema reports whether clients can compile a schema, as the TypeScript SDK does while
-// it lists. Clients hold results to it, so a faulty one is dropped and not repaired by guesswork.
-func isUsableOutputSchema(root *node) bool {
-	usable := root.Get("type").Str() == "object" && every(root.Get("properties").Members(), isObject)
-	document := schema.NewDocument(root)
-	schema.Walk(root, func(s *node) {
-		usable = usable && !hasDanglingRef(document, s) && every(s.Members(), func(keyword *node) bool {
-			switch keyword.Key {
-			case "id":
-				return false
-			case "$id": // a client keeps one table of them for all tools
-				return s == root && isWellFormed(keyword)
-			case "nullable":
-				return keyword.Kind() == jsontree.Boolean && s.Get("type") != nil && (keyword.Text() == "true" || !allowsType(s, "null"))
-			case "enum":
-				return len(keyword.Elements()) > 0
-			case "items":
-				return isSchema(keyword) || keyword.Kind() == jsontree.Array && every(keyword.Elements(), isSchema)
-			case "pattern":
-				return isWellFormed(keyword) && isJavaScriptPattern(keyword.Str())
-			case "patternProperties":
-				return isWellFormed(keyword) && every(keyword.Members(), func(m *node) bool { return isJavaScriptPattern(m.Key) })
-			}
-			return isWellFormed(keyword)
-		})
-	})
-	return usable
-}
-
-const jsEscape = `\\(?:[dDwWsSbfnrtv^$\\.*+?()[\]{}|/]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[pP]\{[A-Z][a-z]?\})`
-
-var (
-	// jsPieces matches what is made only of pieces that JavaScript allows under its u flag.
-	jsPieces = regexp.MustCompile(`^(?:` + jsEscape + `|\[(?:` + jsEscape + `|\\-|[^\\\]])*\]|\(\?(?::|<?[=!])|\{\d+(?:,\d*)?\}|[^\\[\]{}])*$`)
-	// jsRefused matches inline flags and Python's groups, and a range that starts at a class.
-	jsRefused = regexp.MustCompile(`\(\?[a-zA-Z-]|\[[^\]]*\\[dDwWsS]-[^\]]`)
-)
-
-// isJavaScriptPattern errs towards no. Go's parser checks the structure, once what it lacks is replaced.
-func isJavaScriptPattern(pattern string) bool {
-	inGo := strings.NewReplacer(`\\`, `\\`, "(?=", "(", "(?!", "(", "(?<=", "(", "(?<!", "(", `\u`, `\x`).Replace(pattern)
-	_, err := syntax.Parse(inGo, syntax.Perl)
-	return err == nil && jsPieces.MatchString(pattern) && !jsRefused.MatchString(pattern)
 }
 
 const headerMark = "x-mcp-header"

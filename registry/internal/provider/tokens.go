@@ -22,7 +22,8 @@ const (
 	longMark                 // each mark of a run past the third
 	spaces                   // spaces that cannot join what follows them
 	accented                 // each Latin letter beyond ASCII; free, as it already splits its word
-	alphabetic               // each Greek, Cyrillic, Hebrew, Arabic, Indic or Thai character
+	cyrillic                 // each Cyrillic letter
+	alphabetic               // each Greek, Hebrew, Arabic, Indic or Thai character
 	ideograph                // each Chinese, Japanese or Korean character
 	symbol                   // each other character, emoji among them
 	numberOfPieces
@@ -33,7 +34,7 @@ func Tokens(name, description string, inputSchema json.RawMessage) int {
 	// In hundredths of a token. docs/formats.md has the measured error.
 	costs := [numberOfPieces]int{
 		word: 100, longLetter: 10, capital: 15, digitGroup: 100, joiner: 30, punctuation: 100, longMark: 40, spaces: 100,
-		alphabetic: 33, ideograph: 75, symbol: 150,
+		cyrillic: 27, alphabetic: 39, ideograph: 75, symbol: 150,
 	}
 	total := 50 // rounds to the nearest
 	for p, count := range countPieces(name, description, inputSchema) {
@@ -63,16 +64,17 @@ func (c *counts) add(text []byte) {
 		start := i
 		switch b := text[i]; {
 		case isLetter(rune(b)):
-			for i++; i < len(text) && text[i]-'A' < 26 && b <= 'Z'; i++ {
+			for i++; i < len(text) && isUpper(text[i]) && isUpper(b); i++ {
 				c[capital]++
 			}
-			for i < len(text) && text[i]-'a' < 26 {
+			for i < len(text) && isLower(text[i]) {
 				i++
 			}
 			c[word]++
 			c[longLetter] += max(0, i-start-8)
 		case b == ' ' && inString:
-			for i++; i < len(text) && text[i] == ' '; i++ {
+			for i < len(text) && text[i] == ' ' {
+				i++
 			}
 			if i-start > 1 {
 				c[spaces]++
@@ -81,7 +83,8 @@ func (c *counts) add(text []byte) {
 				c[spaces]++
 			}
 		case isDigit(rune(b)):
-			for i++; i < len(text) && isDigit(rune(text[i])); i++ {
+			for i < len(text) && isDigit(rune(text[i])) {
+				i++
 			}
 			c[digitGroup] += (i - start + 2) / 3
 		case b >= utf8.RuneSelf:
@@ -111,10 +114,15 @@ func (c *counts) add(text []byte) {
 	}
 }
 
+func isUpper(b byte) bool { return 'A' <= b && b <= 'Z' }
+func isLower(b byte) bool { return 'a' <= b && b <= 'z' }
+
 func pieceOf(r rune) piece {
 	switch {
 	case r < 0x370 || 0x1E00 <= r && r < 0x1F00:
 		return accented
+	case 0x400 <= r && r < 0x530:
+		return cyrillic
 	case r < 0x1000:
 		return alphabetic
 	case 0x3000 <= r && r < 0xD800 || 0xFF00 <= r && r < 0xFFF0:

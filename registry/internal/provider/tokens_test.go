@@ -62,7 +62,7 @@ func TestTokensOfOtherText(t *testing.T) {
 }
 
 func TestTokensIgnoreLayoutAndEscapes(t *testing.T) {
-	const plain = `{"type":"object","properties":{"a":{"description":"Say \"a  b\" \\ 查询未来三天的天气 <b> 😀"}}}`
+	const plain = `{"properties":{"a":{"description":"Say \"a  b\" \\ 查询未来三天的天气 <b> 😀"}},"type":"object"}`
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, []byte(plain), "", "    "); err != nil {
 		t.Fatal(err)

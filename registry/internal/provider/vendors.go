@@ -40,9 +40,17 @@ func dropDanglingRefs(root *node) {
 	})
 }
 
+// hasDanglingRef reports whether a chain of references leads nowhere, or round in a circle.
 func hasDanglingRef(document *schema.Document, s *node) bool {
-	ref := s.Get("$ref")
-	return ref != nil && !isSchema(document.Resolve(ref.Str()))
+	const maxChain = 32
+	for range maxChain {
+		ref := s.Get("$ref")
+		if ref == nil {
+			return !isSchema(s)
+		}
+		s = document.Resolve(ref.Str())
+	}
+	return true
 }
 
 // flattenRoot merges the branches at the root into one looser object. Calls are still checked

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -115,7 +116,7 @@ func (v *Validator) Validate(arguments json.RawMessage) []Problem {
 	}
 	var reader valueReader
 	value := reader.read(root)
-	if unreadable := append(reader.duplicates, reader.hugeNumbers...); unreadable != nil {
+	if unreadable := slices.Concat(reader.duplicates, reader.hugeNumbers); len(unreadable) > 0 {
 		return unreadable
 	}
 	var err error

@@ -105,13 +105,13 @@ func (n *Node) Elements() []*Node {
 
 // Get returns a member. Of duplicates it takes the last, as most decoders do.
 func (n *Node) Get(key string) *Node {
-	members := n.Members()
-	for i := len(members) - 1; i >= 0; i-- {
-		if members[i].Key == key {
-			return members[i]
+	var last *Node
+	for _, member := range n.Members() {
+		if member.Key == key {
+			last = member
 		}
 	}
-	return nil
+	return last
 }
 
 // Set puts a copy of value in an object, in the place of any member with that key, and returns the copy.
