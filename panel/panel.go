@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
 
 //go:embed src/*.html src/*.js src/*.css src/*.svg
@@ -100,7 +99,12 @@ func (f file) serve(w http.ResponseWriter, r *http.Request) {
 	header.Set("ETag", strconv.Quote(tag))
 	header.Set("Cache-Control", "no-cache")
 	header.Add("Vary", "Accept-Encoding")
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
+	if strings.Contains(r.Header.Get("If-None-Match"), strconv.Quote(tag)) {
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body)
 }
 
 func acceptsGzip(r *http.Request) bool {

@@ -12,14 +12,17 @@ const stylesheet = (name) => h("link", { rel: "stylesheet", href: new URL(name, 
 class FunctionBrowser extends HTMLElement {
   static observedAttributes = ["base-url", "token", "try-it"];
 
-  #frame = h("div.frame", { onkeydown: shortcuts });
+  #frame = h("div.frame", { hidden: true, onkeydown: shortcuts });
   #session = new AbortController();
   /** @type {Route} */
   #route = { view: "tools", id: "", params: {} };
 
   constructor() {
     super();
-    this.attachShadow({ mode: "open" }).append(stylesheet("base.css"), this.#frame);
+    const styles = stylesheet("base.css");
+    // Unstyled, the list would be as tall as all its rows, and draw them all.
+    styles.onload = () => this.#frame.removeAttribute("hidden");
+    this.attachShadow({ mode: "open" }).append(styles, this.#frame);
   }
 
   connectedCallback() {

@@ -62,6 +62,7 @@ export function runnerFor({ client, runners }, task) {
 
   /** @type {Editor} */
   let form;
+  let drawn = "";
   let raw = false;
   /** @type {AbortController | undefined} */
   let running;
@@ -89,6 +90,7 @@ export function runnerFor({ client, runners }, task) {
 
   /** @param {string} [args] */
   function drawForm(args) {
+    drawn = JSON.stringify(task.form);
     const asJson = raw || task.form.type === "json";
     form = editor(
       asJson ? { type: "json" } : { ...task.form, description: "", required: true },
@@ -190,11 +192,10 @@ export function runnerFor({ client, runners }, task) {
   const self = {
     element,
     update(next) {
-      const changed = JSON.stringify(next.form) !== JSON.stringify(task.form);
       task = next;
       drawState();
       // Text that is not yet valid cannot be carried over, so then the old form stays.
-      const args = changed && read(false);
+      const args = drawn !== JSON.stringify(task.form) && read(false);
       if (args) drawForm(args);
     },
     load(args, text) {

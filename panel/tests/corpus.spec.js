@@ -1,0 +1,71 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join, parse } from "node:path";
+import { expect, test } from "./harness.js";
+import { program } from "./rack.js";
+
+/** In the page: opens a tool, gives each field a value, passes through raw JSON and back, and runs it. */
+async function exercise(name) {
+  async function until(find) {
+    while (!find()) await new Promise((resolve) => setTimeout(resolve, 2));
+    return find();
+  }
+  location.hash = `#/tools/${encodeURIComponent(name)}`;
+  const form = await until(
+    () => document.querySelector(".detail h2")?.textContent === name && document.querySelector(".runner"),
+  );
+  const buttons = (label) => [...form.querySelectorAll("button")].filter((own) => own.textContent === label);
+
+  const grown = new Set();
+  for (let grew = true; grew; ) {
+    const adders = [...buttons("Add object"), ...buttons("Add item")].filter((own) => !grown.has(own));
+    const menus = [...form.querySelectorAll("select")].filter((menu) => !menu.value);
+    for (const adder of adders) grown.add(adder) && adder.click();
+    for (const menu of menus) Object.assign(menu, { selectedIndex: 1 }).dispatchEvent(new Event("change"));
+    grew = adders.length + menus.length > 0;
+  }
+  for (const input of form.querySelectorAll("input, textarea")) {
+    input.value ||= input.matches(".json") ? "{}" : input.matches("input") ? "1" : "text";
+  }
+
+  const raw = () => {
+    buttons("JSON")[0].click();
+    const text = form.querySelector("textarea").value;
+    buttons("Form")[0].click();
+    return text;
+  };
+  const [sent, again] = [raw(), raw()];
+  buttons("Run")[0].click();
+  document.querySelector("dialog .danger")?.click();
+  const status = (await until(() => form.querySelector(".output .badge"))).textContent;
+  const faults = [...form.querySelectorAll(".fault:not(:empty)")].map((fault) => ({
+    message: fault.textContent,
+    typedAsJson: fault.previousSibling.matches(".json"),
+  }));
+  return { sent, again, status, faults, echoed: form.querySelector(".output pre")?.textContent };
+}
+
+test("every corpus schema gives a working form", async ({ page, rack, visit }) => {
+  test.skip(!process.env.TOOLRACK_CORPUS, "needs TOOLRACK_CORPUS");
+  test.slow();
+  const folder = join(process.env.TOOLRACK_CORPUS, "servers");
+  const servers = readdirSync(folder).map((file) => [parse(file).name, join(folder, file)]);
+  const entries = servers.map(([name, file]) => [
+    name,
+    { command: program("mcp-fixture"), args: ["-file", file, "-poll", "0"] },
+  ]);
+  await rack.serve({ mcpServers: Object.fromEntries(entries) });
+  await visit("tools");
+
+  const tally = { ok: 0, failed: 0 };
+  for (const [server, file] of servers) {
+    for (const { name, inputSchema } of JSON.parse(readFileSync(file, "utf8")).tools) {
+      const { sent, again, status, faults, echoed } = await page.evaluate(exercise, `${server}.${name}`);
+      expect(Object.keys(JSON.parse(sent)), name).toEqual(Object.keys(inputSchema.properties ?? {}));
+      expect(again, name).toBe(sent);
+      tally[status]++;
+      if (status === "ok") expect(echoed, name).toBe(sent);
+      else console.log(name, JSON.stringify(faults));
+    }
+  }
+  console.log(tally);
+});

@@ -1,0 +1,95 @@
+import { button, expect, link, rows, test } from "./harness.js";
+import { program } from "./rack.js";
+
+const card = (page, name) => page.getByRole("region", { name, exact: true });
+
+test("failing servers come first, with their diagnosis", async ({ page, rack, visit }) => {
+  await rack.serve({
+    mcpServers: { alpha: rack.fixture(null, "-stderr", "hello log"), zulu: { command: "no-such-program" } },
+  });
+  const { diagnosis } = await rack.api("GET", "servers/zulu");
+  await visit("servers");
+  await expect(page.getByRole("heading", { level: 3 })).toHaveText(["zulu", "alpha"]);
+  await expect(page.getByText(diagnosis.message)).toBeVisible();
+  await expect(page.getByText(diagnosis.hint)).toBeVisible();
+  await link(card(page, "alpha"), "prompts 1").click();
+  await expect(rows(page)).toHaveText([/alpha\.greet/]);
+  await page.goBack();
+
+  await link(page, "alpha").click();
+  const log = page.getByRole("log", { name: "Log" });
+  await expect(log).toContainText("hello log");
+  const pid = async () => (await rack.call("alpha.env")).result?.structuredContent.pid;
+  const before = await pid();
+  await expect(log).toContainText("tools/call");
+  for (const name of ["Refresh", "Restart"]) {
+    const [answer] = await Promise.all([
+      page.waitForResponse(`**/alpha/${name.toLowerCase()}`),
+      button(page, name).click(),
+    ]);
+    expect(answer.status()).toBe(200);
+  }
+  expect(await pid()).toBeGreaterThan(0);
+  expect(await pid()).not.toBe(before);
+
+  rack.write("config.json", "{ broken");
+  await expect(page.getByText("The config could not be loaded")).toBeVisible();
+});
+
+test("an admin adds servers by URL, command and pasted JSON, then edits and removes one", async ({
+  page,
+  rack,
+  visit,
+}) => {
+  await rack.serve({});
+  const url = await rack.launch("mcp-fixture", "-transport", "http", "-token", "open-sesame");
+  await visit("servers");
+  await expect(page.getByText("No servers yet")).toBeVisible();
+  const dialog = page.getByRole("dialog");
+  async function add(way, values) {
+    await button(page, "Add server").click();
+    await button(dialog, way).click();
+    for (const [name, value] of Object.entries(values)) await dialog.getByRole("textbox", { name }).fill(value);
+    await button(dialog, "Add").click();
+  }
+
+  await add("URL", { Name: "remote", URL: url, Headers: "Authorization: Bearer open-sesame" });
+  await expect(card(page, "remote")).toContainText("connected");
+  await add("Command", {
+    Name: "local",
+    Command: `"${program("mcp-fixture")}" -stderr 'two words'`,
+    Environment: "A=b=c",
+  });
+  await expect(card(page, "local")).toContainText("connected");
+  const { args, env } = (await rack.call("local.env")).result.structuredContent;
+  expect([args, env.A]).toEqual([["-stderr", "two words"], "b=c"]);
+
+  await add("Paste JSON", { README: "{ not a config" });
+  await expect(dialog.getByRole("alert")).toBeVisible();
+  await dialog.getByRole("textbox").fill(JSON.stringify({ mcpServers: { pasted: rack.fixture() } }));
+  await button(dialog, "Add").click();
+  await expect(card(page, "pasted")).toContainText("connected");
+
+  await button(card(page, "remote"), "Edit").click();
+  const masked = await dialog.getByRole("textbox").inputValue();
+  expect(masked).not.toContain("open-sesame");
+  await dialog.getByRole("textbox").fill(JSON.stringify({ ...JSON.parse(masked), pinned: true }));
+  await button(dialog, "Save").click();
+  await expect(card(page, "remote")).toContainText("connectedpinned");
+  await button(card(page, "remote"), "Remove").click();
+  await button(dialog, "Remove").click();
+  await expect(card(page, "remote")).toBeHidden();
+});
+
+test("a server that needs it is signed in to, and out of", async ({ page, rack, visit, context }) => {
+  await rack.serve({ mcpServers: { hosted: { url: `${await rack.launch("oauth-fixture")}/mcp` } } });
+  await visit("servers");
+  await expect(card(page, "hosted")).toContainText("needs auth");
+  const [provider] = await Promise.all([context.waitForEvent("page"), button(page, "Sign in").click()]);
+  expect(await provider.evaluate(() => window.opener)).toBeNull();
+  await button(provider, "Allow").click();
+  await expect(card(page, "hosted")).toContainText("connected");
+  await expect(link(page, "tools 2")).toBeVisible();
+  await button(page, "Sign out").click();
+  await expect(card(page, "hosted")).toContainText("needs auth");
+});
