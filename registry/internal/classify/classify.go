@@ -40,14 +40,14 @@ func acts(n name, d description, hintedReadOnly bool) bool {
 	switch {
 	case n.changes || d.alsoChanges:
 		return true
-	case n.verb.looks() && !n.verb.noun:
-		return false
 	case hintedReadOnly:
 		return d.verb.surelyChanges() && (n.verb.effect == none || n.verb.effect == changes)
+	case n.verb.looks() && !n.verb.noun:
+		return d.verb.surelyChanges()
 	case n.verb.surelyChanges(): // list_upload_sessions or list_add_item: the description must side with the look
-		return d.verb.effect != n.displaced.effect
-	case d.verb.surelyChanges(), d.verb.effect == changes && !(n.verb.looks() && plural(n.object)):
-		return true
+		return !d.verb.looks() || d.verb.noun && d.verb.effect != n.displaced.effect
+	case d.verb.effect == changes: // "Replies to a message" may be a noun, and is one for list_replies
+		return !d.verb.noun || !n.verb.looks() || !plural(n.object)
 	case n.openEnded && d.readOnly:
 		return false
 	case n.openEnded && d.mentionsWrites:

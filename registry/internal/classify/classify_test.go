@@ -16,7 +16,7 @@ func TestNamesAlone(t *testing.T) {
 		action: `send_message get_or_create_user run_query execute_sql issue_write create_list delete_search_index
 			search_index_create list_add_item find_replace search_and_replace fetch_and_merge mark_as_read mark_all_read
 			check_out_branch git_commit frobnicate run_workflow actions_run_trigger set_status start_search
-			add_to_list deploy_status update_settings post_comment 天气 _`,
+			compute_vm_create compute_disk_update_size analyze_job_delete add_to_list deploy_status update_settings post_comment 天气 _`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got := Kind(Tool{Name: name}); got != want {
@@ -40,6 +40,7 @@ func TestDescriptionsSettleDoubt(t *testing.T) {
 		{"archive_list", "Archive a list.", action},
 		{"archive_list", "List the archives.", search},
 		{"list_upload_sessions", "List upload sessions.", search},
+		{"list_join_requests", "Gets the requests to join.", search},
 		{"list_add_item", "Returns the new item.", action},
 		{"list_replies", "Replies to one message.", search},
 		{"list_grants", "The set of grants on a file.", search},
@@ -48,6 +49,7 @@ func TestDescriptionsSettleDoubt(t *testing.T) {
 		{"run_query", "Run any SQL statement.", action},
 		{"query", "Run SQL: SELECT, INSERT or UPDATE.", action},
 		{"get_query_plan", "Get the plan of an UPDATE.", read},
+		{"fetch_delete_entry", "Deletes an entry from the cache.", action},
 		{"download_file", "Download a file to disk.", action},
 		{"lock_file", "Read-only mode for a file.", action},
 		{"delete_user", "Get rid of a user. Read-only for guests.", action},

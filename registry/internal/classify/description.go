@@ -54,7 +54,7 @@ func verbAt(sentence []string, i int) verb {
 	for _, form := range [][2]string{{"", ""}, {"s", ""}, {"es", ""}, {"ies", "y"}} {
 		if base, ok := strings.CutSuffix(sentence[i], form[0]); ok {
 			if v, ok := verbs[base+form[1]]; ok {
-				v.noun = v.noun && !hasObject(sentence, i) // "Order a pizza", but "Order book depth"
+				v.noun = v.noun && (v.looks() || !hasObject(sentence, i)) // "Order a pizza", but "Order book depth"
 				return v
 			}
 		}

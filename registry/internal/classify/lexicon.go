@@ -33,10 +33,10 @@ var verbLists = map[verb]string{
 	{effect: finds, noun: true, prevails: true}: `list search`,
 	{effect: finds, noun: true}:                 `query aggregate filter autocomplete`,
 	{effect: reads}: `describe explain inspect cat summarize summarise analyze analyse compare calculate
-		compute predict diagnose geocode whoami exists`,
+		predict diagnose geocode whoami exists`,
 	{effect: reads, noun: true, prevails: true}: `read`,
 	{effect: reads, noun: true}: `count check validate preview estimate diff ping echo wait screenshot peek tail
-		download extract parse scrape detect identify recognize translate lint measure think determine visualize visualise`,
+		download extract parse scrape detect identify recognize translate lint measure think compute determine visualize visualise`,
 	{effect: gets}: `get fetch retrieve`,
 	{effect: gets, noun: true, prevails: true}: `show view lookup`,
 	{effect: gets, noun: true}:                 `browse return provide display obtain suggest recommend explore`,

@@ -41,8 +41,8 @@ func readName(all []string) name {
 // outranks reports whether v, rather than a verb that comes earlier, governs a name.
 func (v verb) outranks(earlier verb, last bool) bool {
 	switch {
-	case earlier.effect == finds && last && v.surelyChanges():
-		return true // find_replace
+	case earlier.looks() && earlier.effect != gets && last && v.surelyChanges():
+		return true // find_replace, analyze_job_delete
 	case !earlier.noun:
 		return false
 	case !v.noun:

@@ -37,6 +37,7 @@ var synonyms = groups(`
 	navigate visit go open
 	folder directory dir
 	repository repo
+	pr pull
 	database db
 	image picture photo
 	chart graph plot diagram

@@ -16,8 +16,8 @@ const saturation = 1.2
 var fields = [fieldCount]struct{ weight, dilution float32 }{
 	nameField:      {2, 0.5},
 	summaryField:   {1, 0.5},
-	detailField:    {0.7, 0.6},
-	parameterField: {0.3, 0.6},
+	detailField:    {0.6, 0.9},
+	parameterField: {0.3, 0.9},
 }
 
 // Index is an immutable set of documents, safe for concurrent use. Results are positions in that set.

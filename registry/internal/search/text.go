@@ -19,7 +19,7 @@ const maxWord = 48
 // unaccent drops accents and replaces compatibility forms, such as full-width letters. It works rune by rune,
 // so a part of a text is still a part of it afterwards.
 func unaccent(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if isASCII(text) {
 		return text
 	}
 	var out strings.Builder
@@ -43,11 +43,19 @@ func unaccent(text string) string {
 var respell = strings.NewReplacer("ß", "ss", "æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ı", "i", "ς", "σ")
 
 func lower(text string) string {
-	text = strings.ToLower(text)
-	if strings.ContainsAny(text, "ßæœøłđıς") {
-		return respell.Replace(text)
+	if isASCII(text) {
+		return strings.ToLower(text)
 	}
-	return text
+	return respell.Replace(strings.ToLower(text))
+}
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // fold gives the form in which texts are compared.

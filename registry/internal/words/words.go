@@ -49,6 +49,8 @@ func Humps(run string) iter.Seq[string] {
 // begins reports whether r, the first rune of rest, begins a word.
 func begins(previous, r rune, rest string) bool {
 	switch {
+	case 'a' <= r && r <= 'z': // by far the commonest
+		return Unspaced(previous)
 	case Unspaced(previous) != Unspaced(r):
 		return true
 	case !unicode.IsUpper(r):
