@@ -106,6 +106,7 @@ func (x *expander) resolve(p placeholder, text string) (string, bool) {
 	value, ok := x.lookUp(p)
 	if value == "" && p.fallback > 0 {
 		value, ok = x.text(text[p.fallback:p.end-1]), true
+		x.used[value] = x.used[value] || isSecretName(p.name)
 	}
 	if !ok && p.form == marked {
 		x.missPlaceholder(p)

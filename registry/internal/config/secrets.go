@@ -71,7 +71,9 @@ func credentialsIn(text string) []span {
 			break
 		}
 		value := group(m, 3, 4, 5).after(rest)
-		if isSecretName(group(m, 1, 2).of(text[rest:])) {
+		name := group(m, 1, 2).after(rest)
+		imageTag := strings.HasSuffix(text[:name.start], "/") && text[name.end] == ':' // as in org/auth:latest
+		if isSecretName(name.of(text)) && !imageTag {
 			spans, rest = append(spans, value), value.end
 		} else {
 			rest = max(value.start, value.end-maxPairs)
