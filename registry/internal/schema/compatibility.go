@@ -90,7 +90,14 @@ func (c *comparison) alternatives(old, next []shape) []change {
 		if !c.old.spend(was.parts...) || c.next.budget < 0 {
 			return nil
 		}
-		changes = append(changes, lostValues(was, fitting)...)
+		if slices.ContainsFunc(fitting, func(is shape) bool { return is.values == nil }) {
+			// Beside an open shape, a list of values is a candidate only if it has all the old ones.
+			fitting = slices.DeleteFunc(fitting, func(is shape) bool {
+				return is.values != nil && (len(is.values) < len(was.values) || lostValues(was, is) != nil)
+			})
+		} else {
+			changes = append(changes, lostValues(was, fitting...)...)
+		}
 		changes = append(changes, c.bestFit(was, fitting)...)
 	}
 	return changes
@@ -117,12 +124,10 @@ func (c *comparison) bestFit(was shape, candidates []shape) []change {
 	return best
 }
 
-func lostValues(was shape, next []shape) []change {
+// lostValues holds an old shape against new ones that all list their values.
+func lostValues(was shape, next ...shape) []change {
 	var listed []*node
 	for _, is := range next {
-		if is.values == nil {
-			return nil
-		}
 		listed = append(listed, is.values...)
 	}
 	values := was.values
@@ -235,6 +240,8 @@ func (c *comparison) object(was, is shape) []change {
 		}
 		delete(position, old.name)
 		switch next := added[i]; {
+		case next.choices[0] == nil && old.choices[0] != nil:
+			note(old, "removed", true)
 		case next.required && !old.required:
 			note(old, "is now required", true)
 		case old.required && !next.required:

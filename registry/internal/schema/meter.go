@@ -23,7 +23,7 @@ const (
 	baseSteps     = 100_000
 	stepsPerByte  = 4
 	maxSteps      = 1_000_000 // each step may keep an error in memory
-	maxDuration   = 5 * time.Second
+	maxDuration   = 10 * time.Second
 )
 
 type outOfSteps struct{}

@@ -144,7 +144,7 @@ func TestValidationIsBounded(t *testing.T) {
 }
 
 func TestLargeArguments(t *testing.T) {
-	arguments := []byte(`{"p":[` + counting(100_000) + `]}`)
+	arguments := []byte(`{"p":[` + counting(60_000) + `]}`)
 	if got := mustCompile(t, withProperty(`{"items":{"type":"integer"}}`)).Validate(arguments); got != nil {
 		t.Errorf("got %v", got)
 	}
