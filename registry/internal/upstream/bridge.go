@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -85,7 +86,7 @@ func (b *bridge) Read(context.Context) (jsonrpc.Message, error) {
 			turn, requests = nil, b.link.requests
 		case m := <-requests:
 			if id, err := jsonrpc.MakeID(m.id.Value()); err == nil && id.IsValid() {
-				return &jsonrpc.Request{ID: id, Method: m.method, Params: json.RawMessage(m.params.Raw)}, nil
+				return &jsonrpc.Request{ID: id, Method: m.method, Params: json.RawMessage(cmp.Or(m.params.Raw, "{}"))}, nil
 			}
 		case answer := <-b.answers:
 			if turn == nil {

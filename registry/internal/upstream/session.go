@@ -25,7 +25,7 @@ type target struct {
 	timing timing
 	log    *trafficLog
 	warned func()  // a link's warnings have changed
-	probe  probing // what worked last
+	probe  probing // for the next handshake
 }
 
 // probing is how a handshake treats the version probe, server/discover.
@@ -106,6 +106,8 @@ func (t *target) open(ctx context.Context, transport string, probe probing) (s *
 			probe = patientProbe
 		case transport == transportStdio && l.mayHaveRead() && (faultCode(err) == codeExited || errors.Is(err, ErrTimeout)):
 			probe = noProbe
+		case transport == transportStdio && b.probeIgnored && errors.Is(ctx.Err(), context.DeadlineExceeded):
+			t.probe = noProbe // it may have been wedged, on a system that cannot tell
 		}
 		return nil, probe, err
 	}

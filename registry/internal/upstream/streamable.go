@@ -7,7 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
+	"regexp"
 	"sync"
 	"time"
 
@@ -76,17 +76,22 @@ func (w *streamable) send(ctx context.Context, m outgoing) error {
 	return nil
 }
 
+var unknownSession = regexp.MustCompile(`(?i)session|not initialized`)
+
 // expired spots the refusal of an unknown session, which comes before anything is run.
 func expired(err error) bool {
 	e, ok := errors.AsType[*statusError](err)
 	if !ok {
 		return false
 	}
-	named := strings.Contains(strings.ToLower(e.detail), "session")
-	if e.status == http.StatusNotFound {
-		return named || e.remote == nil || !hasCode(err, jsonrpc.CodeMethodNotFound) && !hasCode(err, jsonrpc.CodeInvalidParams) && !hasCode(err, -32002)
+	named := unknownSession.MatchString(e.detail)
+	switch {
+	case hasCode(err, jsonrpc.CodeInvalidParams), hasCode(err, jsonrpc.CodeInternalError):
+		return false // the request was looked at, so it may have run
+	case e.status == http.StatusNotFound:
+		return named || !hasCode(err, jsonrpc.CodeMethodNotFound)
 	}
-	return e.status == http.StatusBadRequest && (named || strings.Contains(e.detail, "not initialized")) && !hasCode(err, jsonrpc.CodeInvalidParams)
+	return e.status == http.StatusBadRequest && named
 }
 
 // renew replaces the session old, unless another request already has.

@@ -204,11 +204,15 @@ func (s *Supervisor) update(change func()) {
 
 // record logs a change of state, but not the same failure twice.
 func (s *Supervisor) record(before, after Report) {
+	if before.State != after.State {
+		s.log.note("The state is now " + after.State + ".")
+	}
 	switch d := after.Diagnosis; {
 	case d != nil && (before.Diagnosis == nil || before.Diagnosis.Code != d.Code):
 		s.opts.Log.Warn("server "+after.State, "server", s.def.Name, "code", d.Code, "message", d.Message)
+	case d == nil && before.Diagnosis != nil:
+		s.opts.Log.Info("server recovered", "server", s.def.Name)
 	case before.State != after.State:
-		s.log.note("The server is " + after.State + ".")
 		s.opts.Log.Debug("server "+after.State, "server", s.def.Name, "tools", len(after.Catalog.Tools))
 	}
 }
