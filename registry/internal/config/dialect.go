@@ -85,7 +85,7 @@ func (d *document) findServers() (servers []found, warnings []string, err error)
 	recognised := false
 	for _, c := range containers {
 		for _, container := range d.root.all(c.path...) {
-			if isEntry(container) {
+			if isEntry(container) && slices.ContainsFunc(container.members, func(m member) bool { return !m.value.is(mapNode) }) {
 				continue // a server that happens to have a container's name
 			}
 			if !c.shared && container.scalar() {
@@ -93,7 +93,7 @@ func (d *document) findServers() (servers []found, warnings []string, err error)
 			}
 			recognised = recognised || !c.shared
 			for _, m := range namedEntries(container) {
-				if !c.shared || isEntry(m.value) {
+				if !c.shared || isEntry(m.value) || hasAddress(m.value) {
 					servers = append(servers, found{m.key, m.value, cmp.Or(c.dialect, dialectOfPath(d.path))})
 				}
 			}
@@ -134,7 +134,12 @@ func isEntry(n *node) bool {
 		_, known := transports[fold(kind)]
 		return known || kind == "ws"
 	}
-	return n.get("command").is(listNode) || n.get("command", "path").is(textNode) || n.get("transport", "type").is(textNode) ||
+	return hasAddress(n) || n.get("command", "path").is(textNode) || n.get("transport", "type").is(textNode)
+}
+
+// hasAddress reports whether a value has a command or a URL.
+func hasAddress(n *node) bool {
+	return n.get("command").is(listNode) ||
 		slices.ContainsFunc([]string{"command", "cmd", "url", "serverUrl", "httpUrl", "uri"}, func(key string) bool { return n.get(key).is(textNode) })
 }
 

@@ -62,7 +62,7 @@ func TestEnvAndHeadersAreMasked(t *testing.T) {
 	equal(t, string(s.Definition), `{"command":"x","env":{"MODE":"***","API_KEY":"***","A":"${V}","B":"***${V:-***}***","C":"$V","D":"","DB":"***"}}`)
 	equal(t, s.Secrets, []string{"p%40ssword-1", "p@ssword-1", "pa$word-123"})
 
-	s = server(`{"url": "https://a.test/s/a1b2c3d4e5f6a1b2c3d4e5f6/mcp?key=abc", "headers": {"A": "Bearer literal-1", "B": "Bearer ${V}", "Accept": "application/json"}}`)
+	s = server(`{"url": "https://a.test/s/a1b2c3d4e5f6a1b2c3d4e5f6/mcp?key=abc", "headers": {"A": "Bearer\u00a0literal-1", "B": "Bearer ${V}", "Accept": "application/json"}}`)
 	equal(t, string(s.Definition), `{"url":"https://a.test/s/***/mcp?key=***","headers":{"A":"***","B":"Bearer ${V}","Accept":"***"}}`)
 	equal(t, s.Secrets, []string{"Bearer from-variable", "Bearer literal-1", "a1b2c3d4e5f6a1b2c3d4e5f6", "from-variable", "literal-1"})
 

@@ -57,6 +57,12 @@ func (d *document) errorAt(at position, cause error) error {
 // syntaxError is errorAt for a parser's message, less what it quotes, which may be a secret.
 func (d *document) syntaxError(at position, message string) error {
 	message, _, _ = strings.Cut(quotedText.ReplaceAllString(message, ""), "\n")
+	// These two faults cannot be seen in an editor.
+	if nbsp := bytes.IndexRune(d.text, '\u00a0'); nbsp >= 0 {
+		message += fmt.Sprintf("; line %d has a no-break space", 1+bytes.Count(d.text[:nbsp], []byte("\n")))
+	} else if strings.Contains(message, "cannot start any token") && bytes.Contains(d.text, []byte("\n\t")) {
+		message += "; YAML is indented with spaces, not tabs"
+	}
 	return d.errorAt(at, errors.New(message))
 }
 

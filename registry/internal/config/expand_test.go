@@ -63,11 +63,11 @@ func TestMissingVariables(t *testing.T) {
 }
 
 func TestVariablesCannotGrowWithoutEnd(t *testing.T) {
-	env := `"V0": "x"`
+	env := []string{`"V0": "x"`}
 	for i := 1; i < 100; i++ {
-		env += fmt.Sprintf(`, "V%d": "${V%d}${V%[2]d}"`, i, i-1)
+		env = append(env, fmt.Sprintf(`"V%d": "${V%d}${V%[2]d}"`, i, i-1))
 	}
-	contains(t, fmt.Sprint(server(`{"command": "x", "env": {`+env+`}}`).Problem), "limit of 1 MiB")
+	contains(t, fmt.Sprint(server(`{"command": "x", "env": {`+strings.Join(env, ",")+`}}`).Problem), "limit of 1 MiB")
 }
 
 func TestBrokenEnvFileIsNotQuoted(t *testing.T) {

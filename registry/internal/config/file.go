@@ -14,7 +14,7 @@ type file struct {
 	*document
 	place    place
 	servers  []found
-	settings []*node // the maps whose switches apply to its servers
+	settings []*node // the maps whose switches apply to its servers; the first is its own
 	warnings []string
 }
 
@@ -23,14 +23,16 @@ func newFile(doc *document) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{document: doc, servers: servers, warnings: warnings, settings: []*node{doc.root}}
+	// In a bare map the servers stand where settings would.
+	settings := slices.DeleteFunc(slices.Clone(doc.root.members), func(m member) bool { return isEntry(m.value) })
+	f := &file{document: doc, servers: servers, warnings: warnings, settings: []*node{newMap(settings...)}}
 	f.addProject()
 	return f, nil
 }
 
 // entry normalises one of the file's servers.
 func (f *file) entry(server found) *entry {
-	e := normalise(withInputDefaults(server.written, f.root), server.dialect)
+	e := normalise(withInputDefaults(server.written, f.settings[0]), server.dialect)
 	for _, settings := range f.settings {
 		e.applyPolicy(server.name, settings)
 	}

@@ -45,9 +45,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestFileErrors(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := 1; i < 60; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	deep := strings.Repeat("[", 1<<20)
 	for _, c := range []struct{ name, text, want string }{
@@ -58,6 +58,8 @@ func TestFileErrors(t *testing.T) {
 		{"a.json", `{"mcpServers": {`, "ends too soon"},
 		{"a.json", "{\"a\": \"\xe9\"}", ":1:8: this is not UTF-8"},
 		{"a.yaml", "a: 1\nb: c: hunter2", ":2:5: mapping values"},
+		{"a.yaml", "a:\n\tb: 1", "not tabs"},
+		{"a.toml", "a =\u00a01", "line 1 has a no-break space"},
 		{"a.yaml", "a: *hunter2", ":1:4: unknown anchor"},
 		{"a.yaml", "a: !hunter2", ":1:4: YAML tags"},
 		{"a.toml", "a = 1\nb = hunter2", ":2:5: "},
@@ -78,7 +80,7 @@ func TestFileErrors(t *testing.T) {
 		{"a.yaml", "a: &a [*a]", "nested more than 256"},
 		{"a.toml", "a = " + deep, "nested more than 256"},
 		{"a.toml", strings.Repeat("a.", 1000) + "a = 1", "nested more than 256"},
-		{"a.yaml", bomb, "aliases expand"},
+		{"a.yaml", string(bomb), "aliases expand"},
 		{"a.yaml", "tools:\n  a.b: {desc: x}", `:2:8: tool "a.b"`},
 		{"a.yaml", "tools: {a: {command: ruff check}}", `"command" must be a list`},
 		{"a.yaml", "profiles: {p: {exlude: [a]}}", `"exlude" is unknown`},
@@ -143,6 +145,18 @@ func TestOneBadEntryCostsOnlyItself(t *testing.T) {
 	contains(t, loadText(t, "a.json", `{"mcpServers": {"a\nb": {"command": "x"}}}`).Servers[0].Problem.Message, "control")
 }
 
+func TestServersAreFoundAmongOtherThings(t *testing.T) {
+	contains(t, named(t, loadText(t, "a.yaml", "extensions: {a: {type: stdoi, cmd: x}}"), "a").Problem.Message, `"type"`)
+	for _, name := range []string{"transport", "command", "type", "servers", "mcp", "tools", "kinds", "env", "name"} {
+		servers := `{"` + name + `": {"type": "stdio", "command": "x", "env": {"desc": "y"}}}`
+		for _, text := range []string{servers, `{"mcpServers": ` + servers + `}`, `{"mcp": ` + servers + `}`} {
+			c := loadText(t, "a.json", text)
+			equal(t, named(t, c, name).Problem, nil)
+			equal(t, len(c.Servers)+len(c.Tools)+len(c.Kinds), 1)
+		}
+	}
+}
+
 func TestLaterFilesWin(t *testing.T) {
 	folder := t.TempDir()
 	first := write(t, folder, "1.json", `{"mcpServers": {"a": {"command": "1"}, "b": {"command": "1"}, "b": {"command": "2", "evn": {}}}, "kinds": {"t": "read"}}`)
@@ -191,8 +205,8 @@ func TestCommandLineIsSplit(t *testing.T) {
 
 func TestSameConnection(t *testing.T) {
 	base := server(`{"command": "x"}`)
-	equal(t, base.Identity(), "8ebc256257e44dc7c0d2505676766f5f")       // stored, so fixed
-	for keys, want := range map[string][2]bool{ // same connection, same identity
+	equal(t, base.Identity(), "8ebc256257e44dc7c0d2505676766f5f") // stored, so fixed
+	for keys, want := range map[string][2]bool{                   // same connection, same identity
 		`"optIn": true, "pinned": true, "excludeTools": ["a"]`: {true, true},
 		`"callTimeout": "1s"`: {false, true},
 		`"disabled": true`:    {false, true},

@@ -86,7 +86,7 @@ func (s *Server) fill(own *node, env map[string]string, expand func(string) stri
 	if own.has("headers") {
 		s.Headers = map[string]string{}
 		for _, m := range own.get("headers").members {
-			s.Headers[m.key] = strings.TrimSpace(expand(m.value.text))
+			s.Headers[m.key] = strings.TrimSpace(strings.ReplaceAll(expand(m.value.text), "\u00a0", " ")) // pasted from a web page
 		}
 	}
 	oauth := own.get("oauth")

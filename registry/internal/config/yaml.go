@@ -111,7 +111,7 @@ func (r *yamlReader) typeScalar(n *node, y *yaml.Node) error {
 	case strings.HasPrefix(tag, "!!"):
 		n.kind = textNode
 	default:
-		return r.errorAt(n.at, errors.New("YAML tags are not supported; put quotes around text that begins with !"))
+		return r.errorAt(n.at, errors.New("YAML tags are not supported; text that begins with ! needs quotes"))
 	}
 	return nil
 }
