@@ -13,7 +13,9 @@ import (
 	"syscall"
 )
 
-var errNotInstalled = errors.New("PostgreSQL is not installed: no initdb on PATH or in /usr/lib/postgresql/*/bin")
+const debianPrograms = "/usr/lib/postgresql/*/bin/initdb"
+
+var errNotInstalled = errors.New("PostgreSQL is not installed: there is no initdb on PATH, and no " + debianPrograms)
 
 // settings give up surviving a power cut, which no test needs, for speed.
 const settings = `
@@ -32,7 +34,7 @@ type cluster struct {
 }
 
 func newCluster() (*cluster, error) {
-	bin, err := findPrograms("/usr/lib/postgresql/*/bin/initdb")
+	bin, err := findPrograms(debianPrograms)
 	if err != nil {
 		return nil, err
 	}
