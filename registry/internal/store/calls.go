@@ -225,5 +225,5 @@ func pageSize(limit, usual int) int {
 	return min(limit, MaxPage)
 }
 
-// sinceMicros turns a filter's Since into stored time. Like a stored time, it drops what is less than a microsecond.
+// sinceMicros turns a filter's Since into stored time.
 func sinceMicros(since time.Time) int64 { return max(since.UnixMicro(), 0) }

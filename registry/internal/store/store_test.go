@@ -103,13 +103,13 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 }
 
 func TestAnyTextIsKept(t *testing.T) {
-	long := ""
+	var long strings.Builder
 	for range 400 { // too long for a PostgreSQL index, even compressed
-		long += rand.Text()
+		long.WriteString(rand.Text())
 	}
 	onBoth(t, func(t *testing.T, opts Options) {
 		s, ctx, at := openStill(t, opts), t.Context(), instant(time.Now().UnixMicro())
-		for _, x := range []string{"a\x00b", "\xff\xfe", `'); DROP TABLE usage; -- $1 ? \x41`, "日本語", long} {
+		for _, x := range []string{"a\x00b", "\xff\xfe", `'); DROP TABLE usage; -- $1 ? \x41`, "日本語", long.String()} {
 			check(t, s.PutServer(ctx, x, []byte(x)))
 			check(t, s.SetSwitch(ctx, x, new(true)))
 			check(t, s.Trust(ctx, x, map[string]string{x: x}))
