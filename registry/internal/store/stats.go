@@ -67,7 +67,12 @@ func (s *Store) Stats(ctx context.Context, f Filter) (Stats, error) {
 		recent := briefs(t, "recent_calls"+f.where(since)+" AND status <> 'running'")
 		from := timelineLevels(t, f.Caller, since, recent)
 		sums.level = from[0]
-		eachUsage(t, from, f.Caller, since, add)
+		if f.Visible == nil {
+			eachUsage(t, levels(), f.Caller, since, add)
+			sums.redrawTimeline(t, f.Caller, since)
+		} else {
+			eachUsage(t, from, f.Caller, since, add)
+		}
 		for _, c := range recent {
 			add(c.caller, new(c.tally()))
 		}
@@ -104,6 +109,26 @@ func (s *summary) add(caller string, t *tally) {
 	entry(s.series, t.series).add(t)
 	entry(s.callers, caller).add(&t.counts)
 	entry(s.timeline, s.level.bucket(t.first)).add(&t.counts)
+}
+
+// redrawTimeline uses the totals of the buckets, so that the tallies may come from wider and fewer ones.
+// The bucket that holds since gets the calls that no later one has.
+func (s *summary) redrawTimeline(t *tx, caller string, since int64) {
+	var calls, failures, start, n, failed int64
+	for _, c := range s.timeline {
+		calls, failures = calls+c.calls(), failures+c.failures()
+	}
+	clear(s.timeline)
+	set := func(start, calls, failures int64) {
+		c := entry(s.timeline, start)
+		c.outcomes[outcome(StatusOK)], c.outcomes[outcome(StatusFailed)] = calls-failures, failures
+	}
+	for range t.rows(into(&start, &n, &failed), `SELECT start, sum(calls), sum(failures) FROM usage
+		WHERE span = $1 AND start > $2 AND ($3 OR caller_key = $4) GROUP BY start`, s.level.width(), since, caller == "", nameKey(caller)) {
+		set(start, n, failed)
+		calls, failures = calls-n, failures-failed
+	}
+	set(s.level.bucket(since), calls, failures)
 }
 
 func (s *summary) stats() Stats {

@@ -57,7 +57,7 @@ func (t *tx) exec(query string, args ...any) int64 {
 
 // insert adds rows many at a time, to save round trips. target is a table with its columns.
 func (t *tx) insert(target string, rows [][]any, onConflict string) {
-	for chunk := range slices.Chunk(rows, 32) {
+	for chunk := range slices.Chunk(rows, 12) { // SQLite's cost grows with the square of the parameters
 		var args []any
 		tuples := make([]string, len(chunk))
 		for i, row := range chunk {

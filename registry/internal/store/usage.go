@@ -65,11 +65,12 @@ func addUsage(t *tx, added, retracted []brief) {
 		for p, sums := range news {
 			data, all, err := mergeTallies(olds[p], sums)
 			t.fail(err)
-			rows = append(rows, []any{l.width(), p.start, keys[p.caller], all.first, all.last, p.caller, data})
+			rows = append(rows, []any{l.width(), p.start, keys[p.caller], all.first, all.last, all.calls(), all.failures(), p.caller, data})
 		}
 	}
-	t.insert("usage (span, start, caller_key, first_call, last_call, caller, tallies)", rows,
-		"ON CONFLICT (span, start, caller_key) DO UPDATE SET first_call = excluded.first_call, last_call = excluded.last_call, tallies = excluded.tallies")
+	t.insert("usage (span, start, caller_key, first_call, last_call, calls, failures, caller, tallies)", rows,
+		`ON CONFLICT (span, start, caller_key) DO UPDATE SET first_call = excluded.first_call, last_call = excluded.last_call,
+			calls = excluded.calls, failures = excluded.failures, tallies = excluded.tallies`)
 }
 
 func mergeTallies(old string, news map[series]*sum) (data []byte, all counts, err error) {

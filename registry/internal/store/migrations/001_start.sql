@@ -109,6 +109,8 @@ CREATE TABLE usage (
     caller_key BIGINT NOT NULL,
     first_call BIGINT NOT NULL,
     last_call  BIGINT NOT NULL,
+    calls      BIGINT NOT NULL,
+    failures   BIGINT NOT NULL,
     caller     BYTEA NOT NULL,
     tallies    BYTEA NOT NULL,
     PRIMARY KEY (span, start, caller_key)
