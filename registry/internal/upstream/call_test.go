@@ -22,10 +22,10 @@ func TestResultsComeBackAsSent(t *testing.T) {
 
 		remote, _ := errors.AsType[*RemoteError](callError(t, s, "error", `{"code":-7,"message":"no"}`))
 		equal(t, *remote, RemoteError{-7, "no"})
-		callError(t, s, "raw", `{"text":"{\"n\":NaN}"}`, "not valid")
-		callError(t, s, "raw", `{"text":"7"}`, "not a JSON object")
-		callError(t, s, "echo", `[1]`, "not a JSON object")
-		callError(t, s, "echo", `{},"name":"exit"`, "not valid")
+		callFails(t, s, "raw", `{"text":"{\"n\":NaN}"}`, "not valid")
+		callFails(t, s, "raw", `{"text":"7"}`, "not a JSON object")
+		callFails(t, s, "echo", `[1]`, "not a JSON object")
+		callFails(t, s, "echo", `{},"name":"exit"`, "not valid")
 
 		prompt, err := s.GetPrompt(t.Context(), "greet", map[string]string{"name": `"é"`, "b": ""})
 		must(t, err)
@@ -114,7 +114,7 @@ func TestRequestsForInputAreRefused(t *testing.T) {
 		journal := tempPath(t)
 		s := connected(t, su.fixture(t, "-journal", journal))
 		for range 3 {
-			callError(t, s, "ask", "", "asked for input")
+			callFails(t, s, "ask", "", "asked for input")
 		}
 		equal(t, journaled(journal, `"ask"`), 3)
 		call(t, s, "echo", "")
@@ -129,14 +129,14 @@ func TestMessageLimits(t *testing.T) {
 		}
 		s := connected(t, su.fixture(t, flags...), func(o *Options, _ *timing) { o.MaxMessageBytes = 100_000 })
 		equal(t, len(call(t, s, "big", `{"bytes":99900}`).Get("content.0.text").Str), 99900)
-		callError(t, s, "big", `{"bytes":100000}`, "more than 100000 bytes")
-		callError(t, s, "big", `{"bytes":1000000}`, "more than 100000 bytes")
+		callFails(t, s, "big", `{"bytes":100000}`, "more than 100000 bytes")
+		callFails(t, s, "big", `{"bytes":1000000}`, "more than 100000 bytes")
 
 		nested := func(depth int) string {
 			return `{"text":"{\"a\":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}"}`
 		}
 		call(t, s, "raw", nested(maxNesting))
-		callError(t, s, "raw", nested(maxNesting+1), "256 levels")
+		callFails(t, s, "raw", nested(maxNesting+1), "256 levels")
 		equal(t, s.Report().Restarts, 0)
 	})
 }

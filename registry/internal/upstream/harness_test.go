@@ -3,7 +3,10 @@ package upstream
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -25,7 +28,10 @@ import (
 
 const builtinTools = 15
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // they mostly wait; the command line still overrides it
+	goleak.VerifyTestMain(m)
+}
 
 var fixturePath = sync.OnceValue(func() string {
 	out, err := exec.Command("go", "tool", "-n", "mcp-fixture").Output()
@@ -91,7 +97,7 @@ func proxied(t *testing.T, def config.Server, intercept func(http.ResponseWriter
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
 	proxy := &httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1,
+		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = to.Scheme, to.Host },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}
@@ -190,6 +196,11 @@ func callError(t *testing.T, s *Supervisor, tool, arguments string, parts ...str
 	}
 	contains(t, err.Error(), parts...)
 	return err
+}
+
+func callFails(t *testing.T, s *Supervisor, tool, arguments string, parts ...string) {
+	t.Helper()
+	_ = callError(t, s, tool, arguments, parts...)
 }
 
 func pid(t *testing.T, s *Supervisor) int {

@@ -94,6 +94,7 @@ func (s *session) list(ctx context.Context, k kind, patience time.Duration) (*li
 func (s *session) fetchPages(ctx context.Context, g *listing, patience time.Duration) error {
 	r := request{method: g.method, timeout: patience}
 	cursors := map[string]bool{}
+	stalled := fmt.Errorf("further pages brought nothing new for %v", s.timing.stall)
 	var grew time.Time
 	for page := 1; g.stopped == nil; page++ {
 		before := len(g.entries)
@@ -105,6 +106,8 @@ func (s *session) fetchPages(ctx context.Context, g *listing, patience time.Dura
 		switch {
 		case err != nil && (page == 1 || errors.Is(err, context.Canceled)):
 			return err
+		case errors.Is(err, ErrTimeout):
+			g.stopped, g.partial = stalled, true
 		case err != nil:
 			g.stopped, g.partial = fmt.Errorf("page %d failed, as %w", page, err), true
 		case cursor == "" || g.stopped != nil:
@@ -114,7 +117,7 @@ func (s *session) fetchPages(ctx context.Context, g *listing, patience time.Dura
 		case page >= s.opts.MaxPages:
 			g.stopped = fmt.Errorf("there are more than %d pages, which is the limit", s.opts.MaxPages)
 		case r.timeout <= 0:
-			g.stopped = errors.New("the server keeps sending pages with nothing new")
+			g.stopped, g.partial = stalled, true
 		}
 		cursors[cursor] = true
 	}

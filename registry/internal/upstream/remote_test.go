@@ -71,7 +71,7 @@ func TestHTTPErrorFailsOnlyItsCall(t *testing.T) {
 		return status != 0
 	}), noRetry)
 	for _, status := range []int{400, 403, 429, 500, 503} {
-		callError(t, s, "echo", fmt.Sprintf(`{"status":%d}`, status), fmt.Sprint("HTTP ", status), "not now")
+		callFails(t, s, "echo", fmt.Sprintf(`{"status":%d}`, status), fmt.Sprint("HTTP ", status), "not now")
 		call(t, s, "echo", "")
 	}
 	equal(t, refused.Load(), 5)

@@ -12,7 +12,7 @@ import (
 	"github.com/toolrack/toolrack/registry/internal/proc"
 )
 
-// drainTime is how long a dead child's pipes are read, if a grandchild holds them open.
+// drainTime is how long a stream that should be about to end is read on.
 const drainTime = 30 * time.Millisecond
 
 // A child is the wire to a process, over its stdin and stdout.
@@ -21,8 +21,8 @@ type child struct {
 	process               *proc.Process
 	pid                   int
 	stdin, stdout, stderr *os.File
-	queue                 chan []byte // unbuffered: what is not taken was never sent
-	written               atomic.Int64
+	queue                 chan []byte  // unbuffered: what is not taken was never sent
+	written, writing      atomic.Int64 // bytes
 }
 
 func startChild(l *link) (*child, error) {
@@ -112,22 +112,21 @@ func (c *child) watch(stdoutEnded, stderrEnded <-chan struct{}, logged int64) {
 			what = "exited (" + err.Error() + ")"
 		}
 	}
-	within(drainTime, stdoutEnded, stderrEnded)
+	c.drain(stdoutEnded, stderrEnded)
 	l.end(newFault(codeExited, "Run the command in a terminal to see why. It gets only a small environment, so name what it needs in env.",
 		"The server's process %s%s", what, l.log.tellingOutput(logged)))
 }
 
-// within reports whether all the channels close in time.
-func within(d time.Duration, channels ...<-chan struct{}) bool {
-	deadline := time.After(d)
-	for _, closed := range channels {
-		select {
-		case <-closed:
-		case <-deadline:
-			return false
+// drain waits for the last words of a dead process. A grandchild may hold the
+// pipes open, so it also stops a moment after they were seen empty.
+func (c *child) drain(ended ...<-chan struct{}) {
+	for range c.link.timing.grace / drainTime {
+		out, _ := unreadBytes(c.stdout)
+		errs, _ := unreadBytes(c.stderr)
+		if within(drainTime, ended...) || out+errs == 0 {
+			return
 		}
 	}
-	return true
 }
 
 // write has a goroutine of its own, so that a child that has stopped reading
@@ -138,8 +137,10 @@ func (c *child) write() {
 		case <-c.link.ctx.Done():
 			return
 		case line := <-c.queue:
+			c.writing.Store(int64(len(line)))
 			n, err := c.stdin.Write(line)
 			c.written.Add(int64(n))
+			c.writing.Store(0)
 			if err != nil {
 				return // watch or the health check will say why
 			}
@@ -161,7 +162,11 @@ func (c *child) send(ctx context.Context, m outgoing) error {
 // reading reports whether the process has read any input, where the system can
 // tell. A launcher such as npx leaves it unread until the server is running.
 func (c *child) reading() (yes, known bool) {
-	written := c.written.Load()
+	var written int64
+	if c.link.ctx.Err() != nil {
+		written = c.writing.Load() // it may have read a line and died before the write returned
+	}
+	written += c.written.Load()
 	unread, known := unreadBytes(c.stdin)
 	return written > int64(unread), known
 }

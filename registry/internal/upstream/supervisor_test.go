@@ -46,7 +46,7 @@ func TestDeadProcess(t *testing.T) {
 	t.Parallel()
 	s := connected(t, legacyStdio.fixture(t), noRetry)
 	call(t, s, "spawn", "") // it holds the pipes open
-	callError(t, s, "exit", `{"code":3}`, "exit status 3")
+	callFails(t, s, "exit", `{"code":3}`, "exit status 3")
 	r := awaitState(t, s, Failed)
 	equal(t, r.Diagnosis.Code, codeExited)
 	contains(t, r.Diagnosis.Message, "exit status 3", "told to exit")
@@ -184,7 +184,7 @@ func TestSecretsAreMasked(t *testing.T) {
 	contains(t, call(t, s, "env", "").Raw, secret) // results are never altered
 	remote, _ := errors.AsType[*RemoteError](callError(t, s, "error", `{"message":"bad `+secret+`"}`, "bad ***"))
 	equal(t, remote.Message, "bad ***")
-	callError(t, s, "exit", "", "key ***")
+	callFails(t, s, "exit", "", "key ***")
 	contains(t, awaitState(t, s, Failed).Diagnosis.Message, "key ***")
 	equal(t, logged(s, streamStderr, "key ***"), 1)
 	for _, entry := range s.Logs(0) {

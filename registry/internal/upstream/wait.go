@@ -59,3 +59,16 @@ func doubled(first time.Duration, n int, limit time.Duration) time.Duration {
 
 // jitter picks a time in the upper half of d.
 func jitter(d time.Duration) time.Duration { return d/2 + rand.N(d/2+1) }
+
+// within reports whether all the channels close in time.
+func within(d time.Duration, channels ...<-chan struct{}) bool {
+	deadline := time.After(d)
+	for _, closed := range channels {
+		select {
+		case <-closed:
+		case <-deadline:
+			return false
+		}
+	}
+	return true
+}
