@@ -1,0 +1,72 @@
+package registry
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+)
+
+// Options configure a Registry. The zero value gives the built-ins alone, and keeps nothing after Close.
+type Options struct {
+	// ConfigFiles are Toolrack's own files or other MCP hosts'. They are loaded again when they change.
+	ConfigFiles []string
+	// Servers are MCP servers that the program itself defines. A file's server of the same name wins.
+	Servers map[string]ServerConfig
+	// StateDir holds the history, switches and remembered tools. Default: a temporary folder.
+	StateDir string
+	// Database is a postgres:// URL, for registries that share their state. Default: SQLite in StateDir.
+	Database string
+	// StoreKey encrypts stored credentials, and has 32 bytes or more. Default: one generated into StateDir.
+	StoreKey []byte
+	// Workspace is the folder that the file and command built-ins work in. Without one they are unavailable.
+	Workspace string
+	// Enable switches opt-in tools on, by name or glob.
+	Enable []string
+	// Passive keeps the registry from storing the tools it finds, so that it can look at a config
+	// without disturbing another registry on the same state.
+	Passive bool
+	// Limits bound what callers and servers may send.
+	Limits Limits
+	// Logger defaults to discarding.
+	Logger *slog.Logger
+}
+
+// ServerConfig defines an MCP server by Command or by URL. Its fields mean what the config keys
+// of the same names do, so ${VARIABLES} in them are expanded.
+type ServerConfig struct {
+	Command string            `json:"command,omitempty"`
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Cwd     string            `json:"cwd,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	OptIn   bool              `json:"optIn,omitempty"`
+	Pinned  bool              `json:"pinned,omitempty"`
+
+	StartupTimeout time.Duration `json:"-"` // default 1 minute
+	CallTimeout    time.Duration `json:"-"` // default 5 minutes
+	IdleTimeout    time.Duration `json:"-"` // default: never sleep
+}
+
+// Limits are the sizes past which a Registry refuses. Zero means the default.
+type Limits struct {
+	JSONDepth     int           // nesting of arguments and of a server's messages; 256
+	MessageBytes  int64         // one message from a server; 32 MiB
+	Tools         int           // tools per server; 50,000
+	Pages         int           // pages per list; 5,000
+	ConfigBytes   int64         // one config file; 64 MiB
+	CallsInFlight int           // per caller; 256
+	HistoryAge    time.Duration // 30 days
+	HistoryCalls  int64         // 1,000,000
+	HistoryBytes  int           // kept of each argument set and result; 256 KiB
+}
+
+// withDefaults fills in the limits that this package enforces itself.
+func (o Options) withDefaults() Options {
+	o.Limits.JSONDepth = cmp.Or(o.Limits.JSONDepth, 256)
+	o.Limits.ConfigBytes = cmp.Or(o.Limits.ConfigBytes, 64<<20)
+	o.Limits.CallsInFlight = cmp.Or(o.Limits.CallsInFlight, 256)
+	o.Limits.HistoryBytes = cmp.Or(o.Limits.HistoryBytes, 256<<10)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	return o
+}

@@ -1,0 +1,146 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/toolrack/toolrack/registry/internal/upstream"
+)
+
+// availabilityInterval is how often built-ins are asked whether what they need is there.
+const availabilityInterval = time.Second
+
+func (r *Registry) publishLoop() {
+	ticker := time.NewTicker(availabilityInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-r.life.Done():
+			return
+		case <-r.dirty:
+			r.publish()
+		case <-ticker.C:
+			if slices.ContainsFunc(r.Snapshot().builtins(), func(t *Tool) bool { return t.def.unavailable() != t.UnavailableReason }) {
+				r.publish()
+			}
+		}
+	}
+}
+
+// publish swaps in a snapshot with every supervisor's latest report.
+func (r *Registry) publish() { r.update(func() {}) }
+
+// update changes what snapshots are made from, and publishes the result. After Close it does nothing.
+func (r *Registry) update(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() != nil {
+		return
+	}
+	change()
+
+	previous := r.Snapshot()
+	next := &Snapshot{
+		config:      r.config,
+		configError: r.configError,
+		warnings:    slices.Concat(r.config.Warnings, r.conflicts),
+		revoked:     r.settings.Revoked,
+		superseded:  make(chan struct{}),
+	}
+	tools := r.builtinTools(next)
+	// With the dot, servers sort as their tools' names do.
+	for _, name := range slices.SortedFunc(maps.Keys(r.servers), func(a, b string) int { return cmp.Compare(a+".", b+".") }) {
+		server := r.observe(r.servers[name])
+		next.servers = append(next.servers, server)
+		tools = append(tools, server.tools...)
+	}
+	next.palette = newPalette(tools, previous)
+	next.prepareViews()
+
+	r.snapshot.Store(next)
+	if previous != nil {
+		close(previous.superseded)
+	}
+	r.unsaved.raise()
+}
+
+func (r *Registry) builtinTools(next *Snapshot) []*Tool {
+	byName := map[string]*definition{}
+	for _, def := range slices.Concat(r.native, r.declared) {
+		if byName[def.base.Name] != nil {
+			next.warnings = append(next.warnings, fmt.Sprintf("The declared tool %q replaces the built-in of that name.", def.base.Name))
+		}
+		byName[def.base.Name] = def
+	}
+	var tools []*Tool
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		def := byName[name]
+		tools = append(tools, r.settle(def, toolState{unavailable: def.unavailable(), optIn: def.builtin.OptIn}))
+	}
+	return tools
+}
+
+// observe turns a supervisor's report into a server and its tools.
+func (r *Registry) observe(s *server) *Server {
+	report := s.supervisor.Report()
+	s.offer = deriveOffer(s.def.Name, report.Catalog, s.offer)
+	approved := r.approvals(s, report)
+	unavailable := unavailableReason(s.def.Name, report)
+
+	tools := make([]*Tool, len(s.offer.tools))
+	for i, def := range s.offer.tools {
+		state := toolState{unavailable: unavailable, optIn: s.def.OptsIn(def.ownName), stale: report.Stale}
+		if state.held = approved != nil && approved[def.base.Name] != def.base.Digest; state.held {
+			state.unavailable = fmt.Sprintf("It is new or changed on the pinned server %q, and waits for an admin's approval.", s.def.Name)
+		}
+		tools[i] = r.settle(def, state)
+	}
+	return newServer(*s, report, tools)
+}
+
+// approvals are the digests that a pinned server's tools must have, or nil if any will do.
+func (r *Registry) approvals(s *server, report upstream.Report) map[string]string {
+	if approved, trusted := r.settings.Approvals[s.def.Name]; trusted || !s.def.Pinned {
+		s.firstDigests = nil
+		if !s.def.Pinned {
+			return nil
+		}
+		if approved == nil {
+			return map[string]string{}
+		}
+		return approved
+	}
+	if s.firstDigests == nil && report.Listed {
+		s.firstDigests = s.offer.digests()
+	}
+	return s.firstDigests
+}
+
+func unavailableReason(server string, report upstream.Report) string {
+	switch {
+	case report.State == upstream.Connected || report.State == upstream.Sleeping:
+		return ""
+	case report.State == upstream.Disabled:
+		return fmt.Sprintf("Server %q is disabled in its config.", server)
+	case report.Diagnosis != nil:
+		return fmt.Sprintf("Server %q is not available: %s", server, report.Diagnosis.Message)
+	default:
+		return fmt.Sprintf("Server %q is %s.", server, report.State)
+	}
+}
+
+// settle adds the operator's word to a state: the kind, and the switches, of which the last that speaks wins.
+func (r *Registry) settle(def *definition, state toolState) *Tool {
+	t := &def.base
+	state.kind = cmp.Or(r.config.Kinds[t.Name], r.config.Kinds[t.Alias], t.Kind)
+	if state.enabled, state.switched = r.settings.Switches[t.Name]; !state.switched {
+		state.enabled = !state.optIn || t.matches(r.opts.Enable)
+	}
+	if def.latest == nil || def.latest.state != state {
+		def.latest = def.inState(state)
+	}
+	return def.latest
+}

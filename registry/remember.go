@@ -1,0 +1,99 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/toolrack/toolrack/registry/internal/store"
+	"github.com/toolrack/toolrack/registry/internal/upstream"
+)
+
+// rememberLoop writes catalogues and their changes to the store, away from the path to a snapshot.
+// saved has an entry for each catalogue in the store: what this process wrote, or nil.
+func (r *Registry) rememberLoop(saved map[string]*upstream.Catalog) {
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-r.life.Done():
+			ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+			defer cancel()
+			if err := r.remember(ctx, saved); err != nil {
+				r.opts.Logger.Warn("the latest tools are not remembered", "error", err)
+			}
+			return
+		case <-r.unsaved:
+		case <-retry:
+		}
+		failedBefore := retry != nil
+		retry = nil
+		if err := r.remember(r.life, saved); err != nil && r.life.Err() == nil {
+			retry = time.After(retryInterval)
+			if !failedBefore {
+				r.opts.Logger.Warn("the latest tools are not remembered yet", "error", err)
+			}
+		}
+	}
+}
+
+// remember brings the store up to the current snapshot.
+func (r *Registry) remember(ctx context.Context, saved map[string]*upstream.Catalog) error {
+	snapshot := r.Snapshot()
+	for _, server := range snapshot.servers {
+		if err := r.trust(ctx, server); err != nil {
+			return err
+		}
+		if catalog := server.running.offer.catalog; server.listed && saved[server.Name] != catalog {
+			next := store.Catalog{Server: server.Name, Identity: server.running.def.Identity(), Body: encode(catalog)}
+			if err := r.saveCatalog(ctx, snapshot, next, catalog.Tools); err != nil {
+				return err
+			}
+			saved[server.Name] = catalog
+		}
+	}
+	for name := range saved {
+		if _, err := snapshot.Server(name); err != nil {
+			if err := r.saveCatalog(ctx, snapshot, store.Catalog{Server: name}, nil); err != nil {
+				return err
+			}
+			delete(saved, name)
+		}
+	}
+	return nil
+}
+
+// trust stores a pinned server's first catalogue as approved, unless that is done.
+func (r *Registry) trust(ctx context.Context, server *Server) error {
+	if server.running.firstDigests == nil {
+		return nil
+	}
+	if err := r.store.Trust(ctx, server.Name, server.running.firstDigests); err != nil {
+		return err
+	}
+	return r.loadSettings(ctx)
+}
+
+// saveCatalog compares with what the store has, not with what this process saw last.
+// So a change is recorded once, whichever replica sees it first, and across restarts too.
+func (r *Registry) saveCatalog(ctx context.Context, snapshot *Snapshot, next store.Catalog, tools []json.RawMessage) error {
+	old, err := r.store.Catalog(ctx, next.Server)
+	if err != nil || old.Identity == next.Identity && bytes.Equal(old.Body, next.Body) {
+		return err
+	}
+	var before upstream.Catalog
+	_ = json.Unmarshal(old.Body, &before) // with none, every tool is new
+	changes := compareTools(next.Server, before.Tools, tools)
+	for i, change := range changes {
+		if change.Type != "added" {
+			if changes[i].BrokenCalls, err = r.countBroken(ctx, change.Tool, snapshot.byName[change.Tool]); err != nil {
+				return err
+			}
+		}
+	}
+	swapped, err := r.store.SwapCatalog(ctx, old, next, changes)
+	if err == nil && !swapped {
+		return r.saveCatalog(ctx, snapshot, next, tools) // another replica was first
+	}
+	return err
+}
