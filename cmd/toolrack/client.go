@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack/api"
+)
+
+// localTokenTTL bounds a single request, since each gets a new token and a stream ends when its token does.
+const localTokenTTL = time.Hour
+
+// clientFlags say which running server to talk to.
+type clientFlags struct {
+	state      stateFlags
+	url, token string
+}
+
+func (c *clientFlags) register(cmd *cobra.Command) {
+	c.state.registerDir(cmd, "use the server that runs on the state folder `DIR`")
+	cmd.Flags().StringVar(&c.url, "url", "", "use the server at `URL` instead; needs --token")
+	cmd.Flags().StringVar(&c.token, "token", "", "sign in with this `JWT` instead of the state folder's secret")
+}
+
+// connect finds the server, and returns a client that signs in to it. Without --token it mints tokens of this
+// scope and profile, which go only to a server that runs on the state folder.
+func (c *clientFlags) connect(scope, profile string) (baseURL string, client *http.Client, err error) {
+	if c.token != "" && profile != "" {
+		return "", nil, usagef("--profile cannot narrow a --token: make one with `toolrack token --profile %s`", profile)
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if c.url != "" {
+		baseURL, err = c.remote()
+	} else {
+		baseURL, err = c.local(transport)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	token := func() (string, error) { return strings.TrimSpace(c.token), nil }
+	if c.token == "" {
+		secret, _, err := c.state.secret()
+		if err != nil {
+			return "", nil, err
+		}
+		token = func() (string, error) {
+			return api.Token{Name: "cli", Scope: scope, Profile: profile, TTL: localTokenTTL}.Sign(secret)
+		}
+	}
+	return strings.TrimRight(baseURL, "/"), &http.Client{
+		Transport: bearer{transport, token},
+		// A redirect would carry the token elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+func (c *clientFlags) remote() (string, error) {
+	address, err := url.Parse(c.url)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return "", usagef("--url must be like http://127.0.0.1:5710 or https://example.com/toolrack")
+	}
+	if c.token == "" {
+		return "", usagef("--url needs --token: make one with `toolrack token` where that server runs")
+	}
+	address.RawQuery, address.Fragment = "", ""
+	return address.String(), nil
+}
+
+// local finds the newest server on the state folder, and ties the transport to it.
+func (c *clientFlags) local(transport *http.Transport) (string, error) {
+	noServer := fmt.Errorf("no server is running on %s: start one with `toolrack serve`, or name one with --state or --url", c.state.dir)
+	live := c.state.announcements()
+	if len(live) == 0 {
+		return "", noServer
+	}
+	address := live[len(live)-1].URL
+	announced := func(match func(announcement) bool) bool {
+		return slices.ContainsFunc(c.state.announcements(), func(a announcement) bool { return a.URL == address && match(a) })
+	}
+
+	// The client may outlive the server, and anyone may then take its port.
+	dial := transport.DialContext
+	transport.Proxy = nil
+	transport.DialContext = func(ctx context.Context, network, host string) (net.Conn, error) {
+		conn, err := dial(ctx, network, host)
+		if announced(func(announcement) bool { return true }) {
+			return conn, err
+		}
+		if err == nil {
+			conn.Close()
+		}
+		return nil, noServer
+	}
+	// The certificate is pinned, as it need not name the address that the server listens on.
+	transport.TLSClientConfig = &tls.Config{
+		InsecureSkipVerify: true,
+		VerifyConnection: func(peer tls.ConnectionState) error {
+			if !announced(func(a announcement) bool { return bytes.Equal(a.Certificate, peer.PeerCertificates[0].Raw) }) {
+				return errors.New("the server's certificate is not the one that it announced")
+			}
+			return nil
+		},
+	}
+	return address, nil
+}
+
+// bearer adds a token to every request.
+type bearer struct {
+	*http.Transport
+	token func() (string, error)
+}
+
+func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
+	token, err := b.token()
+	if err != nil {
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, err
+	}
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+token)
+	return b.Transport.RoundTrip(req)
+}

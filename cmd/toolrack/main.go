@@ -1,0 +1,94 @@
+// Command toolrack serves a live registry of an agent's tools, and is a client of one.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+const (
+	exitFailed = 1 // the thing asked about failed
+	exitUsage  = 2
+)
+
+func main() {
+	os.Exit(run())
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "toolrack",
+		Short: "What can this agent do right now, and if not, why not?",
+		Long: `Toolrack keeps a live registry of built-in and MCP tools, and serves it over HTTP with a panel.
+
+To look around:            toolrack serve --demo
+To serve your own servers: toolrack serve --config FILE
+If a tool is missing:      toolrack doctor --config FILE TOOL
+
+Exit status: 0 fine, 1 the thing asked about failed, 2 wrong usage.`,
+		Version:       registry.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("toolrack {{.Version}}\n")
+	root.AddCommand(
+		tokenCommand(),
+		versionCommand(),
+	)
+	describeVariables(root)
+	return root
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	// Whatever fails before the command starts is a fault in how it was invoked.
+	started := false
+	root := rootCommand()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(readVariables(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !started || errors.As(err, new(usageError)):
+		fmt.Fprintf(os.Stderr, "toolrack: %s (see `%s --help`)\n", oneLine(err.Error()), cmd.CommandPath())
+		return exitUsage
+	case ctx.Err() != nil:
+		err = errors.New("cancelled")
+	}
+	fmt.Fprintln(os.Stderr, "toolrack:", oneLine(err.Error()))
+	return exitFailed
+}
+
+type usageError struct{ error }
+
+// usagef makes an error that ends the program with the exit status for wrong usage.
+func usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print Toolrack's version",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "toolrack", registry.Version())
+			return err
+		},
+	}
+}
