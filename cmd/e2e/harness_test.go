@@ -23,11 +23,12 @@ type object = map[string]any
 //	r.serve(object{"mcpServers": object{"fx": r.fixture()}})
 //	r.admin.call("fx.echo", object{"a": 1}).want(200).Get("result.structuredContent.a")
 type rack struct {
-	t     testing.TB
-	home  string
-	env   []string // of every program that the rack runs
-	flags []string // of serve
-	http  *http.Client
+	t      testing.TB
+	binary string
+	home   string
+	env    []string // of every program that the rack runs
+	flags  []string // of serve
+	http   *http.Client
 
 	server *process
 	url    string
@@ -40,7 +41,7 @@ func newRack(t testing.TB) *rack {
 	check(t, err)
 	transport := &http.Transport{MaxIdleConnsPerHost: 16}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &rack{t: t, home: home, http: &http.Client{Transport: transport, Timeout: patience}, env: []string{
+	return &rack{t: t, binary: toolrack(t), home: home, http: &http.Client{Transport: transport, Timeout: patience}, env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home, "XDG_CONFIG_HOME=" + filepath.Join(home, ".config"),
 		"DO_NOT_TRACK=1", "GORACE=atexit_sleep_ms=0",
 	}}
@@ -82,9 +83,14 @@ func (r *rack) serve(config any, flags ...string) {
 // resume starts Toolrack with the same state and flags, on a new port. Clients follow it there.
 func (r *rack) resume() {
 	r.t.Helper()
-	r.server = r.start(slices.Concat([]string{toolrack(r.t), "serve", "--listen", "127.0.0.1:0", "--state", r.path("state")}, r.flags)...)
+	r.spawn()
 	r.url = r.server.origin()
 	r.await("/healthz")
+}
+
+func (r *rack) spawn() {
+	r.t.Helper()
+	r.server = r.start(slices.Concat([]string{r.binary, "serve", "--listen", "127.0.0.1:0", "--state", r.path("state")}, r.flags)...)
 }
 
 func (r *rack) await(path string) {
@@ -112,7 +118,7 @@ func (r *rack) start(argv ...string) *process {
 func (r *rack) cli(status int, args ...string) string {
 	r.t.Helper()
 	env := append(slices.Clone(r.env), "TOOLRACK_STATE="+r.path("state"))
-	p := start(r.t, env, append([]string{toolrack(r.t)}, args...)...)
+	p := start(r.t, env, append([]string{r.binary}, args...)...)
 	if got := p.wait(); got != status {
 		r.t.Fatalf("toolrack %q exited with %d, want %d:\n%.2000s%.2000s", args, got, status, &p.stdout, &p.stderr)
 	}

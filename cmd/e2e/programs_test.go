@@ -40,42 +40,52 @@ func raced() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-var build = sync.OnceValue(func() error {
-	// Go reuses a test's result until a folder that the test itself read changes.
+var programs sync.Map // a command line -> func() ([]byte, error)
+
+// goOnce runs a go command the first time that it is asked for, and returns what it printed.
+func goOnce(t testing.TB, args ...string) string {
+	t.Helper()
+	run, _ := programs.LoadOrStore(strings.Join(args, " "), sync.OnceValues(func() ([]byte, error) {
+		readSources()
+		return exec.Command("go", args...).Output()
+	}))
+	stdout, err := run.(func() ([]byte, error))()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		t.Fatalf("go %s: %s", args, failure.Stderr)
+	}
+	check(t, err)
+	return strings.TrimSpace(string(stdout))
+}
+
+// readSources is for Go's cache, which reuses a test's result until a folder that the test itself read changes.
+func readSources() {
 	for _, sources := range []string{"..", "../../api", "../../registry"} {
-		err := filepath.WalkDir(sources, func(_ string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(sources, func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Name() == "node_modules" {
 				return fs.SkipDir
 			}
-			return err
+			return nil
 		})
-		if err != nil {
-			return err
-		}
 	}
-	output, err := exec.Command("go", "build", fmt.Sprint("-race=", raced()), "-o", binDir, "../toolrack").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("building toolrack: %w\n%s", err, output)
-	}
-	return nil
-})
+}
+
+func built(t testing.TB, race bool) string {
+	t.Helper()
+	dir := filepath.Join(binDir, fmt.Sprint("race-", race)) + string(filepath.Separator)
+	goOnce(t, "build", fmt.Sprint("-race=", race), "-o", dir, "../toolrack")
+	return dir + "toolrack"
+}
 
 // toolrack returns the path of the binary under test.
 func toolrack(t testing.TB) string {
 	t.Helper()
-	check(t, build())
-	return filepath.Join(binDir, "toolrack")
+	return built(t, raced())
 }
-
-var goTools sync.Map // name -> func() ([]byte, error)
 
 // goTool returns the path of mcp-fixture, pg-fixture or oauth-fixture.
 func goTool(t testing.TB, name string) string {
 	t.Helper()
-	find, _ := goTools.LoadOrStore(name, sync.OnceValues(exec.Command("go", "tool", "-n", name).Output))
-	path, err := find.(func() ([]byte, error))()
-	check(t, err)
-	return strings.TrimSpace(string(path))
+	return goOnce(t, "tool", "-n", name)
 }
 
 // npm returns the path of a file under node_modules/@modelcontextprotocol, or skips the test.
@@ -157,6 +167,15 @@ func (p *process) stop(signal os.Signal) int {
 	return p.wait()
 }
 
+func (p *process) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // wait returns the exit status.
 func (p *process) wait() int {
 	p.t.Helper()
@@ -175,14 +194,10 @@ func (p *process) expect(pattern string) (match string) {
 	p.t.Helper()
 	re := regexp.MustCompile(pattern)
 	eventually(p.t, fmt.Sprintf("%.200s prints %s", p.cmd, pattern), func() bool {
-		select {
-		case <-p.done:
-			if !re.MatchString(p.stdout.String()) {
-				p.t.Fatalf("%s ended without printing %s:\n%s%s", p.cmd, pattern, &p.stdout, &p.stderr)
-			}
-		default:
+		ended := p.ended()
+		if match = re.FindString(p.stdout.String()); match == "" && ended {
+			p.t.Fatalf("%s ended without printing %s:\n%s%s", p.cmd, pattern, &p.stdout, &p.stderr)
 		}
-		match = re.FindString(p.stdout.String())
 		return match != ""
 	})
 	return match
