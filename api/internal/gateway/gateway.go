@@ -1,0 +1,141 @@
+// Package gateway serves a registry as one MCP server, over Streamable HTTP.
+//
+// The SDK speaks the protocol. Each client gets an SDK server of its own (a
+// peer), whose lists and calls are answered from the registry: a peer lasts for
+// a session before revision 2026-07-28, and for one request from then on.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/registry"
+)
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	methodHeader  = "Mcp-Method"
+	nameHeader    = "Mcp-Name"
+
+	// firstSessionless is the first protocol revision without sessions. Revisions sort as text.
+	firstSessionless = "2026-07-28"
+)
+
+// Options configure a Gateway. The zero value works.
+type Options struct {
+	// Origins are the web origins whose pages may use the gateway. "*" is any.
+	Origins []string
+	// PublicURL is where the server is reached from outside. Its origin is allowed too.
+	PublicURL string
+	// MaxBodyBytes bounds a request. Default: 4 MiB.
+	MaxBodyBytes int64
+	// Stopping is closed at shutdown. Listening streams end at once, and sessions with their last request.
+	Stopping <-chan struct{}
+	// Logger defaults to discarding.
+	Logger *slog.Logger
+}
+
+// Gateway is the MCP endpoint of a registry.
+type Gateway struct {
+	registry            *registry.Registry
+	opts                Options
+	implementation      *mcp.Implementation
+	stateful, stateless http.Handler
+	catalogs            *catalogs
+	sessions            sessions
+}
+
+type peerKey struct{}
+
+// New returns a gateway. It needs no closing: its goroutines end with their sessions and streams.
+func New(reg *registry.Registry, opts Options) *Gateway {
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	handler := func(stateless bool) http.Handler {
+		server := func(r *http.Request) *mcp.Server { return r.Context().Value(peerKey{}).(*peer).server }
+		return mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{
+			Stateless:                  stateless,
+			MaxRequestBodyBytes:        opts.MaxBodyBytes,
+			DisableLocalhostProtection: true, // it refuses a same-host reverse proxy; see allowsOrigin
+		})
+	}
+	return &Gateway{
+		registry:       reg,
+		opts:           opts,
+		implementation: &mcp.Implementation{Name: "toolrack", Title: "Toolrack", Version: registry.Version()},
+		stateful:       handler(false),
+		stateless:      handler(true),
+		catalogs:       newCatalogs(),
+		sessions:       sessions{byID: map[string]*session{}},
+	}
+}
+
+// Serve answers one authenticated request. Whatever the request started ends with its context.
+func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, id auth.Identity) {
+	switch {
+	case !g.allowsOrigin(r):
+		refuse(w, errorf("forbidden", "Pages from %.200q may not use this endpoint. Allow the origin with --cors-origin.", r.Header.Get("Origin")))
+	case id.Scope < auth.Read:
+		refuse(w, errorf("forbidden", "This token has no scope."))
+	case r.Header.Get(versionHeader) >= firstSessionless:
+		g.serveSessionless(w, r, id)
+	case r.Header.Get(sessionHeader) != "":
+		g.serveSession(w, r, id)
+	case r.Method == http.MethodPost:
+		g.openSession(w, r, id)
+	default:
+		w.Header().Set("Allow", http.MethodPost)
+		refuse(w, errorf("method_not_allowed", "This is an MCP endpoint (Streamable HTTP). Without a session it takes only POST."))
+	}
+}
+
+func (g *Gateway) serveSessionless(w http.ResponseWriter, r *http.Request, id auth.Identity) {
+	p, err := g.newPeer(r, id)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	defer p.close()
+	p.sessionless = true
+	if r.Header.Get(methodHeader) == "tools/call" {
+		p.checkHeadersOf(r.Header.Get(nameHeader))
+	}
+	p.serve(r.Context(), g.stateless, w, r)
+}
+
+func errorf(code, format string, args ...any) *registry.Error {
+	return &registry.Error{Code: code, Message: fmt.Sprintf(format, args...), Details: []registry.Detail{}}
+}
+
+// failure gives every error a code and a sentence.
+func failure(err error) *registry.Error {
+	if coded, ok := errors.AsType[*registry.Error](err); ok {
+		return coded
+	}
+	if errors.Is(err, context.Canceled) {
+		return errorf("cancelled", "The request was cancelled: by its client, by a shutdown, or because its token is no longer valid.")
+	}
+	return errorf("internal", "%v", err)
+}
+
+// refuse answers a request that gets no further than HTTP, in the API's error shape.
+func refuse(w http.ResponseWriter, err error) {
+	coded := failure(err)
+	status := map[string]int{
+		"bad_request":        http.StatusBadRequest,
+		"forbidden":          http.StatusForbidden,
+		"not_found":          http.StatusNotFound,
+		"method_not_allowed": http.StatusMethodNotAllowed,
+		"too_many_calls":     http.StatusTooManyRequests,
+	}[coded.Code]
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(cmp.Or(status, http.StatusInternalServerError))
+	_, _ = w.Write(encode(coded))
+}

@@ -1,0 +1,99 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+const (
+	searchInstructions = "This server has many more tools than it lists. " +
+		"Find one with search_tools, read its schema with describe_tool, and run it with call_tool."
+
+	searchModeTools = `{"tools":[{
+		"name":"search_tools",
+		"description":"Find the tools that can do a task, best first. A match that is not callable says why.",
+		"inputSchema":{"type":"object","properties":{
+			"query":{"type":"string","description":"The task in a few words, or a part of a tool's name."},
+			"limit":{"type":"integer","minimum":1,"maximum":100,"default":10,"description":"How many tools at most."}
+			},"required":["query"]},
+		"annotations":{"readOnlyHint":true,"openWorldHint":false}
+	},{
+		"name":"describe_tool",
+		"description":"Get a tool's full description and the schema of its arguments.",
+		"inputSchema":{"type":"object","properties":{
+			"name":{"type":"string","description":"The tool, as search_tools named it."}
+			},"required":["name"]},
+		"annotations":{"readOnlyHint":true,"openWorldHint":false}
+	},{
+		"name":"call_tool",
+		"description":"Run a tool that search_tools found, and get its result.",
+		"inputSchema":{"type":"object","properties":{
+			"name":{"type":"string","description":"The tool, as search_tools named it."},
+			"arguments":{"type":"object","additionalProperties":true,"description":"The tool's arguments, as describe_tool gives their schema."}
+			},"required":["name"]}
+	}]}`
+
+	defaultMatches, maxMatches = 10, 100
+)
+
+// searchModeInput has the arguments of all three tools.
+type searchModeInput struct {
+	Query     string          `json:"query"`
+	Limit     int             `json:"limit"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+func (p *peer) callInSearchMode(ctx context.Context, c *catalog, req *mcp.CallToolRequest) (json.RawMessage, error) {
+	var in searchModeInput
+	wellFormed := len(req.Params.Arguments) == 0 || json.Unmarshal(req.Params.Arguments, &in) == nil
+	switch name := req.Params.Name; name {
+	case "search_tools":
+		if !wellFormed || strings.TrimSpace(in.Query) == "" || in.Limit < 0 || in.Limit > maxMatches {
+			return nil, errorf("invalid_arguments", `search_tools takes "query", a text, and optionally "limit", from 1 to %d.`, maxMatches)
+		}
+		return textResult(string(c.searchTools(in.Query, cmp.Or(in.Limit, defaultMatches))), false), nil
+	case "describe_tool", "call_tool":
+		if !wellFormed || in.Name == "" {
+			return nil, errorf("invalid_arguments", `%s needs "name", the name of a tool as search_tools gives it.`, name)
+		}
+		tool, err := c.view.Tool(c.resolve(in.Name))
+		if err != nil {
+			return nil, errorf("invalid_arguments", "%v", err)
+		}
+		if name == "describe_tool" {
+			return textResult(definitionOf(tool, c.selection).Raw, false), nil
+		}
+		return p.run(ctx, req, tool.Name, in.Arguments)
+	default:
+		return nil, errorf("not_found", "There is no tool named %.200q here. Run it through call_tool.", name)
+	}
+}
+
+// searchTools ranks as the built-in of that name does, but works whether or not a profile has that.
+func (c *catalog) searchTools(query string, limit int) json.RawMessage {
+	type match struct {
+		Name     string `json:"name"`
+		Desc     string `json:"desc"`
+		Callable bool   `json:"callable"`
+		Reason   string `json:"reason,omitempty"`
+	}
+	tools := c.view.Tools(registry.Query{Text: query, Server: c.server})
+	matches := make([]match, min(len(tools), limit))
+	for i := range matches {
+		t := tools[i]
+		matches[i] = match{Name: c.shown(t.Name, t.Alias), Desc: t.Desc, Callable: t.Callable}
+		if !t.Enabled {
+			matches[i].Reason = "It is switched off."
+		} else if !t.Callable {
+			matches[i].Reason = cmp.Or(t.UnavailableReason, "Its host runs it, not Toolrack.")
+		}
+	}
+	return encode(map[string]any{"tools": matches, "total": len(tools)})
+}
