@@ -1,0 +1,137 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/registry"
+)
+
+// A request is an authenticated one, with the registry as its caller sees it.
+type request struct {
+	echo.Context
+	id      auth.Identity
+	view    *registry.Snapshot
+	profile string // of the view: the token's, or one that an admin previews
+}
+
+type action func(request) error
+
+func (r request) ctx() context.Context { return r.Request().Context() }
+
+func (r request) caller() registry.Caller {
+	return registry.Caller{Name: r.id.Name, Profile: r.id.Profile, Admin: r.id.Scope == auth.Admin}
+}
+
+func (h *handler) require(scope auth.Scope) func(action) echo.HandlerFunc {
+	return func(next action) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			id, err := h.authenticate(c)
+			if err != nil {
+				return err
+			}
+			if id.Scope < scope {
+				return fail("forbidden", "This takes the %s scope, and the token has %s. Get one with: toolrack token --scope %[1]s", scope, id.Scope)
+			}
+			view, err := h.viewFor(id)
+			if err != nil {
+				return err
+			}
+			return next(request{c, id, view, id.Profile})
+		}
+	}
+}
+
+func (h *handler) authenticate(c echo.Context) (auth.Identity, error) {
+	const remedy = `Get one with "toolrack token", and send it as: curl -H "Authorization: Bearer $(toolrack token)"`
+	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
+	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+		return auth.Identity{}, fail("unauthorized", "The request has no bearer token. %s", remedy)
+	}
+	id, err := h.verifier.Verify(c.Request().Context(), token)
+	if err != nil {
+		return id, fail("unauthorized", "%s %s", sentence(err.Error()), remedy)
+	}
+	return id, nil
+}
+
+// viewFor returns the current snapshot as an identity sees it, unless it has lost its access.
+func (h *handler) viewFor(id auth.Identity) (*registry.Snapshot, error) {
+	snapshot := h.reg.Snapshot()
+	if snapshot.Revoked(id.ID) {
+		return nil, fail("unauthorized", `The token has been revoked. Get another with "toolrack token".`)
+	}
+	return snapshot.For(id.Profile)
+}
+
+// whileAllowed returns a context for a stream, which ends when the token expires or loses its access.
+func (h *handler) whileAllowed(r request) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithDeadline(r.ctx(), r.id.Expires)
+	go func(view *registry.Snapshot, id auth.Identity) {
+		defer cancel()
+		for err := error(nil); err == nil; view, err = h.viewFor(id) {
+			select {
+			case <-view.Superseded():
+			case <-ctx.Done():
+				return
+			}
+		}
+	}(r.view, r.id)
+	return ctx, cancel
+}
+
+// previewable lets an admin see a route as ?profile= would.
+func previewable(next action) action {
+	return func(r request) error {
+		profile := r.QueryParam("profile")
+		if profile == "" || profile == r.profile {
+			return next(r)
+		}
+		if r.id.Scope != auth.Admin {
+			return fail("forbidden", "Previewing a profile takes the admin scope.")
+		}
+		view, err := r.view.For(profile)
+		if err != nil {
+			return fail("not_found", "The config has no profile named %.200q.", profile)
+		}
+		r.view, r.profile = view, profile
+		return next(r)
+	}
+}
+
+func (h *handler) unlocked(next action) action {
+	if h.opts.Locked {
+		return func(request) error {
+			return fail("locked", "This Toolrack is locked, and takes no changes through the API. Change its config file instead.")
+		}
+	}
+	return next
+}
+
+func (h *handler) me(r request) error {
+	return sendJSON(r, http.StatusOK, map[string]any{
+		"name": r.id.Name, "scope": r.id.Scope.String(), "profile": r.id.Profile, "expires_at": r.id.Expires.UTC(),
+		"locked": h.opts.Locked, "version": h.version,
+	})
+}
+
+func (h *handler) listProfiles(r request) error {
+	visible := []registry.Profile{}
+	for _, profile := range h.reg.Snapshot().Profiles() {
+		if r.id.Scope == auth.Admin || profile.Name == r.id.Profile {
+			visible = append(visible, profile)
+		}
+	}
+	return sendJSON(r, http.StatusOK, map[string]any{"profiles": visible})
+}
+
+func (h *handler) serveMCP(r request) error {
+	ctx, cancel := h.whileAllowed(r)
+	defer cancel()
+	h.gateway.Serve(r.Response(), r.Request().WithContext(ctx), r.id)
+	return nil
+}

@@ -1,0 +1,58 @@
+package api
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+// listFields are the fields of a tool in a list, by JSON name.
+var listFields = func() map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for field := range reflect.TypeFor[registry.Tool]().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields[name] = field
+		}
+	}
+	return fields
+}()
+
+// rawFields are in a list only on request.
+var rawFields = map[string]func(*registry.Tool) json.RawMessage{
+	"input_schema":  func(t *registry.Tool) json.RawMessage { return t.InputSchema },
+	"output_schema": func(t *registry.Tool) json.RawMessage { return t.OutputSchema },
+	"annotations":   func(t *registry.Tool) json.RawMessage { return t.Annotations },
+}
+
+// projection returns an encoder of the named fields of a tool, or of the usual ones if none is named.
+func projection(fields []string) (func(*registry.Tool) json.RawMessage, error) {
+	if fields == nil {
+		return (*registry.Tool).JSON, nil
+	}
+	for _, name := range fields {
+		if _, known := listFields[name]; !known && rawFields[name] == nil {
+			all := slices.Concat(slices.Sorted(maps.Keys(listFields)), slices.Sorted(maps.Keys(rawFields)))
+			return nil, fail("bad_request", "There is no field %.100q. The fields are %s.", name, strings.Join(all, ", "))
+		}
+	}
+	return func(t *registry.Tool) json.RawMessage {
+		var object jsonObject
+		for key, value := range gjson.ParseBytes(t.JSON()).ForEach {
+			if slices.Contains(fields, key.Str) {
+				object.add(key.Raw, value.Raw)
+			}
+		}
+		for _, name := range fields {
+			if get := rawFields[name]; get != nil {
+				object.add(`"`+name+`"`, string(get(t)))
+			}
+		}
+		return object.close()
+	}, nil
+}

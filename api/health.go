@@ -1,0 +1,27 @@
+package api
+
+import (
+	_ "embed"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+)
+
+//go:generate cp ../openapi.yaml openapi.yaml
+//go:embed openapi.yaml
+var openAPIDocument []byte
+
+func (h *handler) openAPI(c echo.Context) error {
+	return send(c, http.StatusOK, "application/yaml", openAPIDocument)
+}
+
+func (h *handler) health(c echo.Context) error {
+	return sendJSON(c, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+func (h *handler) readiness(c echo.Context) error {
+	if !h.reg.Snapshot().Ready() {
+		return fail("tool_unavailable", "Some servers have not had their first try yet.")
+	}
+	return h.health(c)
+}

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+func (h *handler) listCalls(r request) error {
+	p := r.params()
+	query := registry.HistoryQuery{
+		Tool: p.Get("tool_name"), Since: p.time("since"), Status: p.Get("status"),
+		MaxResults: p.atLeast("max_results", 1), Offset: p.integer("offset"),
+	}
+	if p.err != nil {
+		return p.err
+	}
+	history, err := h.reg.History(r.ctx(), r.caller(), query)
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, history)
+}
+
+func (h *handler) getCall(r request) error {
+	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
+	if err != nil {
+		return fail("not_found", "There is no call with the id %.100q.", r.Param("id"))
+	}
+	record, err := h.reg.Record(r.ctx(), r.caller(), id)
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, record)
+}
+
+func (h *handler) stats(r request) error {
+	p := r.params()
+	since := p.time("since")
+	if p.err != nil {
+		return p.err
+	}
+	stats, err := h.reg.Stats(r.ctx(), r.caller(), since)
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, stats)
+}
+
+func (h *handler) listChanges(r request) error {
+	p := r.params()
+	query := registry.ChangeQuery{
+		Tool: p.Get("tool_name"), Server: p.Get("server"), Since: p.time("since"), MaxResults: p.atLeast("max_results", 1),
+	}
+	if p.err != nil {
+		return p.err
+	}
+	changes, err := h.reg.Changes(r.ctx(), r.caller(), query)
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, map[string]any{"changes": changes})
+}

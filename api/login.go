@@ -1,0 +1,60 @@
+package api
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+// baseURL is where the caller reaches this handler, with the prefix that a mux may have stripped.
+func (h *handler) baseURL(c echo.Context) string {
+	if h.opts.PublicURL != "" {
+		return h.opts.PublicURL
+	}
+	r := c.Request()
+	base := url.URL{Scheme: "http", Host: r.Host}
+	if r.TLS != nil {
+		base.Scheme = "https"
+	}
+	if asked, err := url.ParseRequestURI(r.RequestURI); err == nil {
+		base.Path = strings.TrimSuffix(asked.Path, r.URL.Path)
+	}
+	return base.String()
+}
+
+func (h *handler) beginLogin(r request) error {
+	address, err := h.reg.BeginLogin(r.ctx(), r.name(), h.baseURL(r)+"/oauth/callback")
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, map[string]string{"url": address})
+}
+
+const loginPage = `<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<title>Toolrack</title><main><h1>%s</h1><p>%s</p></main></html>
+`
+
+// finishLogin needs no token: the state in the query is the proof that an admin began this sign-in.
+func (h *handler) finishLogin(c echo.Context) error {
+	server, err := h.reg.FinishLogin(c.Request().Context(), c.QueryParams())
+	status, title, text := http.StatusOK, "Signed in", fmt.Sprintf("Toolrack is connecting to %s. You can close this page.", server)
+	if err != nil {
+		failure := h.expected(c, err)
+		status, title, text = statusOf[failure.Code], "Not signed in", failure.Message
+	}
+	c.Response().Header().Set(echo.HeaderContentSecurityPolicy, "default-src 'none'; frame-ancestors 'none'")
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return send(c, status, echo.MIMETextHTMLCharsetUTF8, fmt.Appendf(nil, loginPage, title, html.EscapeString(text)))
+}
+
+func (h *handler) logout(r request) error {
+	if err := h.reg.Logout(r.ctx(), r.name()); err != nil {
+		return err
+	}
+	return r.NoContent(http.StatusNoContent)
+}

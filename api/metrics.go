@@ -1,0 +1,94 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+// metrics have labels from fixed sets and from the config alone, never from a request or a server.
+type metrics struct {
+	http.Handler
+	requests       *prometheus.CounterVec
+	requestSeconds *prometheus.HistogramVec
+	hits, misses   prometheus.Counter
+}
+
+func newMetrics(reg *registry.Registry, cache *discoveryCache) *metrics {
+	all := prometheus.NewRegistry()
+	all.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), serverCollector(reg))
+	define := promauto.With(all)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return define.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	seconds := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		return define.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.00025, 4, 11)}, labels)
+	}
+
+	define.NewGaugeFunc(prometheus.GaugeOpts{Name: "toolrack_cache_bytes", Help: "Memory that the discovery cache has reserved."},
+		func() float64 { return float64(cache.palettes.size() + cache.searches.size()) })
+	calls := counter("toolrack_calls_total", "Ended tool calls. The server of a built-in is empty.", "server", "status")
+	callSeconds := seconds("toolrack_call_duration_seconds", "Time that tool calls took.", "server")
+	reg.WatchCalls(registry.Caller{Admin: true}, func(call registry.Record) {
+		if call.DurationMS != nil {
+			calls.WithLabelValues(call.Server, call.Status).Inc()
+			callSeconds.WithLabelValues(call.Server).Observe(*call.DurationMS / 1000)
+		}
+	})
+	return &metrics{
+		Handler:        promhttp.HandlerFor(all, promhttp.HandlerOpts{DisableCompression: true}),
+		requests:       counter("toolrack_http_requests_total", "Answered HTTP requests.", "method", "route", "status"),
+		requestSeconds: seconds("toolrack_http_request_duration_seconds", "Time that HTTP requests took.", "route"),
+		hits:           counter("toolrack_cache_hits_total", "Tool lists that came from the discovery cache.").WithLabelValues(),
+		misses:         counter("toolrack_cache_misses_total", "Tool lists that had to be rendered.").WithLabelValues(),
+	}
+}
+
+var knownMethods = []string{"GET", "POST", methodQuery, "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"}
+
+func (m *metrics) countRequest(method, route string, status int, took time.Duration) {
+	if !slices.Contains(knownMethods, method) {
+		method = "other"
+	}
+	route = cmp.Or(route, "other")
+	m.requests.WithLabelValues(method, route, strconv.Itoa(status)).Inc()
+	m.requestSeconds.WithLabelValues(route).Observe(took.Seconds())
+}
+
+func (m *metrics) countCache(hit bool) {
+	if hit {
+		m.hits.Inc()
+	} else {
+		m.misses.Inc()
+	}
+}
+
+func serverCollector(reg *registry.Registry) prometheus.CollectorFunc {
+	state := prometheus.NewDesc("toolrack_server_state", "1 for the state that a server is in.", []string{"server", "state"}, nil)
+	tools := prometheus.NewDesc("toolrack_server_tools", "Tools that a server lists.", []string{"server"}, nil)
+	restarts := prometheus.NewDesc("toolrack_server_restarts_total", "Times that a server was connected again.", []string{"server"}, nil)
+	return func(out chan<- prometheus.Metric) {
+		for _, s := range reg.Snapshot().Servers() {
+			out <- prometheus.MustNewConstMetric(state, prometheus.GaugeValue, 1, s.Name, s.State)
+			out <- prometheus.MustNewConstMetric(tools, prometheus.GaugeValue, float64(s.Capabilities.Tools), s.Name)
+			out <- prometheus.MustNewConstMetric(restarts, prometheus.CounterValue, float64(s.Restarts), s.Name)
+		}
+	}
+}
+
+func (h *handler) serveMetrics(r request) error {
+	if r.id.Profile != "" {
+		return fail("forbidden", "Metrics cover every server, so they take a token with no profile.")
+	}
+	h.metrics.ServeHTTP(r.Response(), r.Request())
+	return nil
+}

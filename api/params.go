@@ -1,0 +1,78 @@
+package api
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// name is the path's {name}. The router leaves it escaped if the path has a RawPath.
+func (r request) name() string {
+	name := r.Param("name")
+	if unescaped, err := url.PathUnescape(name); err == nil && r.Request().URL.RawPath != "" {
+		return unescaped
+	}
+	return name
+}
+
+// params reads typed query parameters, and keeps the first error. An empty one counts as absent.
+type params struct {
+	url.Values
+	err error
+}
+
+func (r request) params() *params { return &params{Values: r.QueryParams()} }
+
+func (p *params) reject(key, want string) {
+	if p.err == nil {
+		p.err = fail("bad_request", "%s is %.100q, but must be %s.", key, p.Get(key), want)
+	}
+}
+
+func parseParam[T any](p *params, key, want string, parse func(string) (T, error)) (value T, given bool) {
+	if p.Get(key) == "" {
+		return value, false
+	}
+	value, err := parse(p.Get(key))
+	if err != nil {
+		p.reject(key, want)
+	}
+	return value, err == nil
+}
+
+func (p *params) boolean(key string) *bool {
+	if value, given := parseParam(p, key, "true or false", strconv.ParseBool); given {
+		return new(value)
+	}
+	return nil
+}
+
+func (p *params) integer(key string) int {
+	value, _ := parseParam(p, key, "a whole number", strconv.Atoi)
+	return value
+}
+
+// atLeast returns 0 if the parameter is absent.
+func (p *params) atLeast(key string, least int) int {
+	value := p.integer(key)
+	if p.Get(key) != "" && value < least {
+		p.reject(key, strconv.Itoa(least)+" or more")
+	}
+	return value
+}
+
+func (p *params) time(key string) time.Time {
+	value, _ := parseParam(p, key, "an RFC 3339 time, such as 2026-01-31T09:00:00Z", func(text string) (time.Time, error) {
+		return time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")) // a zone's + that was not escaped
+	})
+	return value
+}
+
+// list reads a repeatable, comma-separated parameter.
+func (p *params) list(key string) (items []string) {
+	for _, value := range p.Values[key] {
+		items = append(items, strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' })...)
+	}
+	return items
+}

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+// A selection is a request for tools, normalised so that equal requests share a place in the cache.
+type selection struct {
+	registry.Query
+	Filters []filter
+	Offset  int
+	Limit   *int
+	Fields  []string
+	Format  string
+}
+
+func parseSelection(p *params) (selection, error) {
+	s := selection{
+		Query: registry.Query{
+			Text:        strings.TrimSpace(p.Get("q")),
+			Names:       normalised(p.Values["name"]),
+			Server:      p.Get("server"),
+			Kind:        p.Get("kind"),
+			BlockType:   p.Get("block_type"),
+			IsMCP:       p.boolean("is_mcp"),
+			IsAvailable: p.boolean("is_available"),
+			Enabled:     p.boolean("enabled"),
+		},
+		Offset: p.atLeast("offset", 0),
+		Fields: normalised(p.list("fields")),
+		Format: p.Get("format"),
+	}
+	if p.Get("limit") != "" {
+		s.Limit = new(p.atLeast("limit", 0))
+	}
+	if !slices.Contains([]string{"", "search", "read", "action"}, s.Kind) {
+		p.reject("kind", "search, read or action")
+	}
+	if s.Format != "" {
+		s.Callable = new(true)
+	}
+	return s, p.err
+}
+
+func normalised(set []string) []string {
+	if len(set) == 0 {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(set)))
+}
+
+func (s selection) key() string {
+	if reflect.ValueOf(&s).Elem().IsZero() {
+		return "" // the most common request by far
+	}
+	key, _ := json.Marshal(s) // all of it came from JSON or is a string, number or boolean
+	return string(key)
+}
+
+// isSearch tells the selections of endless variety from the few that make a UI's palette.
+func (s selection) isSearch() bool {
+	return s.Text != "" || s.Names != nil || s.BlockType != "" || s.Filters != nil || s.Limit != nil || s.Offset > 0
+}
+
+func (s selection) render(view *registry.Snapshot) ([]byte, error) {
+	passes, err := compileFilters(s.Filters)
+	if err != nil {
+		return nil, err
+	}
+	tools := slices.DeleteFunc(view.Tools(s.Query), func(t *registry.Tool) bool { return !passes(t) })
+	total := len(tools)
+	tools = tools[min(s.Offset, total):]
+	if s.Limit != nil {
+		tools = tools[:min(*s.Limit, len(tools))]
+	}
+	if s.Format != "" {
+		if s.Fields != nil {
+			return nil, fail("bad_request", "format fixes the shape of the answer, so it cannot be used with fields.")
+		}
+		return registry.Format(s.Format, tools)
+	}
+
+	encodeTool, err := projection(s.Fields)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([][]byte, 0, 2*len(tools)+2)
+	parts = append(parts, []byte(`{"tools":[`))
+	comma := []byte(",")
+	for i, t := range tools {
+		if i > 0 {
+			parts = append(parts, comma)
+		}
+		parts = append(parts, encodeTool(t))
+	}
+	parts = append(parts, fmt.Appendf(nil, `],"total":%d,"revision":%q}`+"\n", total, view.Revision()))
+	return bytes.Join(parts, nil), nil
+}

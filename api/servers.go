@@ -1,0 +1,107 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+type serverList struct {
+	Servers     []*registry.Server `json:"servers"`
+	ConfigError *string            `json:"config_error"`
+	Warnings    []string           `json:"warnings"`
+}
+
+// ServerList returns a value that encodes as the answer that an admin gets to GET /api/v2/servers.
+func ServerList(s *registry.Snapshot) any { return newServerList(s) }
+
+func newServerList(s *registry.Snapshot) serverList {
+	list := serverList{Servers: orEmpty(s.Servers()), Warnings: orEmpty(s.Warnings())}
+	if s.ConfigError() != "" {
+		list.ConfigError = new(s.ConfigError())
+	}
+	return list
+}
+
+// shown leaves out the definition, unless the caller is an admin.
+func (r request) shown(server *registry.Server) *registry.Server {
+	if r.caller().Admin {
+		return server
+	}
+	withoutDefinition := *server
+	withoutDefinition.Definition = nil
+	return &withoutDefinition
+}
+
+func (h *handler) listServers(r request) error {
+	list := newServerList(r.view)
+	for i, server := range list.Servers {
+		list.Servers[i] = r.shown(server)
+	}
+	return sendJSON(r, http.StatusOK, list)
+}
+
+func (h *handler) getServer(r request) error {
+	server, err := r.view.Server(r.name())
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, r.shown(server))
+}
+
+func (h *handler) putServer(r request) error {
+	entry, err := h.readBody(r)
+	if err != nil {
+		return err
+	}
+	server, err := h.reg.PutServer(r.ctx(), r.name(), entry)
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, server)
+}
+
+func (h *handler) importServers(r request) error {
+	text, err := h.readBody(r)
+	if err != nil {
+		return err
+	}
+	servers, err := h.reg.ImportServers(r.ctx(), text)
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusCreated, map[string]any{"servers": servers})
+}
+
+func (h *handler) deleteServer(r request) error {
+	if err := h.reg.DeleteServer(r.ctx(), r.name()); err != nil {
+		return err
+	}
+	return r.NoContent(http.StatusNoContent)
+}
+
+// controlServer answers with the server, whose state and diagnosis say how the try went.
+func (h *handler) controlServer(try func(context.Context, string) error) action {
+	return func(r request) error {
+		if err := try(r.ctx(), r.name()); errors.Is(err, context.Canceled) {
+			return err
+		}
+		r.view = h.reg.Snapshot()
+		return h.getServer(r)
+	}
+}
+
+func (h *handler) serverLogs(r request) error {
+	p := r.params()
+	after := p.atLeast("after", 0)
+	if p.err != nil {
+		return p.err
+	}
+	server, err := r.view.Server(r.name())
+	if err != nil {
+		return err
+	}
+	return sendJSON(r, http.StatusOK, map[string]any{"logs": server.Logs(int64(after))})
+}

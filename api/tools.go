@@ -1,0 +1,91 @@
+package api
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+func (h *handler) listTools(r request) error {
+	selection, err := parseSelection(r.params())
+	if err != nil {
+		return err
+	}
+	return h.sendTools(r, selection)
+}
+
+func (h *handler) queryTools(r request) error {
+	selection, err := parseSelection(r.params())
+	if err != nil {
+		return err
+	}
+	var body struct {
+		Filters []filter `json:"filters"`
+		Fields  []string `json:"fields"`
+	}
+	if err := h.readJSON(r, &body); err != nil {
+		return err
+	}
+	selection.Filters = body.Filters
+	selection.Fields = normalised(append(selection.Fields, body.Fields...))
+	return h.sendTools(r, selection)
+}
+
+// sendTools answers from the discovery cache.
+func (h *handler) sendTools(r request, s selection) error {
+	key := cacheKey{revision: r.view.Revision(), profile: r.profile, query: s.key()}
+	answer, hit, err := h.cache.get(key, s.isSearch(), func() (*rendered, error) {
+		body, err := s.render(r.view)
+		// Weak, because it stands for the gzipped body too.
+		return newRendered(fmt.Sprintf(`W/"%.12x"`, sha256.Sum256([]byte(h.version+key.revision+key.query))), body), err
+	})
+	if err != nil {
+		return err
+	}
+	h.metrics.countCache(hit)
+
+	asked, header := r.Request().Header, r.Response().Header()
+	header.Set("Etag", answer.etag)
+	header.Set(echo.HeaderCacheControl, "private, no-cache")
+	header.Add(echo.HeaderVary, "Accept-Encoding, Authorization")
+	if hit {
+		header.Set("Cache-Status", "toolrack; hit")
+	} else {
+		header.Set("Cache-Status", "toolrack; fwd=miss")
+	}
+	if hasETag(asked.Values("If-None-Match"), answer.etag) {
+		return r.NoContent(http.StatusNotModified)
+	}
+	if acceptsGzip(asked.Get(echo.HeaderAcceptEncoding)) {
+		header.Set(echo.HeaderContentEncoding, "gzip")
+		return send(r, http.StatusOK, echo.MIMEApplicationJSON, answer.gzipped())
+	}
+	return send(r, http.StatusOK, echo.MIMEApplicationJSON, answer.body)
+}
+
+func hasETag(ifNoneMatch []string, etag string) bool {
+	for _, line := range ifNoneMatch {
+		if line == "*" || strings.Contains(line, strings.TrimPrefix(etag, "W/")) {
+			return true
+		}
+	}
+	return false
+}
+
+func acceptsGzip(acceptEncoding string) bool {
+	for item := range strings.SplitSeq(acceptEncoding, ",") {
+		coding, weight, weighted := strings.Cut(item, ";")
+		if strings.EqualFold(strings.TrimSpace(coding), "gzip") {
+			if !weighted {
+				return true
+			}
+			q, _ := strconv.ParseFloat(strings.Trim(weight, " qQ="), 64)
+			return q > 0
+		}
+	}
+	return false
+}

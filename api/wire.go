@@ -1,0 +1,81 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+// writeTimeout frees what a caller who has stopped reading would hold for ever.
+const writeTimeout = time.Minute
+
+func sendJSON(c echo.Context, status int, v any) error {
+	body, err := encode(v)
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return send(c, status, echo.MIMEApplicationJSON, body)
+}
+
+func send(c echo.Context, status int, contentType string, body []byte) error {
+	w := c.Response()
+	w.Header().Set(echo.HeaderContentType, contentType)
+	w.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
+	w.Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	w.WriteHeader(status)
+	return write(w, body)
+}
+
+func write(w *echo.Response, data []byte) error {
+	_ = http.NewResponseController(w.Writer).SetWriteDeadline(time.Now().Add(writeTimeout)) // not every writer has deadlines
+	_, err := w.Write(data)
+	return err
+}
+
+func (h *handler) readBody(r request) ([]byte, error) {
+	limit := h.opts.MaxBodyBytes
+	if r.Request().ContentLength <= limit {
+		body, err := io.ReadAll(http.MaxBytesReader(r.Response().Writer, r.Request().Body, limit))
+		if err == nil {
+			return body, nil
+		}
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
+			return nil, fail("bad_request", "The request's body could not be read: %v.", err)
+		}
+	}
+	return nil, fail("too_large", "The request's body is over the limit of %d bytes (%g MiB).", limit, float64(limit)/(1<<20))
+}
+
+// readJSON is strict, so that a misspelt key is not taken for a missing one. An empty body leaves v as it is.
+func (h *handler) readJSON(r request, v any) error {
+	body, err := h.readBody(r)
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(v)
+	wrongType, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil && decoder.InputOffset() == int64(len(body)):
+		return nil
+	case err == nil:
+		return fail("bad_request", "The body has more text after its JSON value.")
+	case isWrongType && wrongType.Field == "":
+		return fail("bad_request", "The body must be a JSON object, not a JSON %s.", wrongType.Value)
+	case isWrongType:
+		return fail("bad_request", "In the body, %.200q cannot be a JSON %s.", wrongType.Field, wrongType.Value)
+	case strings.Contains(err.Error(), "exceeded max depth"):
+		return fail("too_large", "The body nests deeper than the limit on JSON nesting.")
+	default:
+		return fail("bad_request", "The body is not the JSON that this route takes: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
+	}
+}
