@@ -18,8 +18,8 @@ import (
 	"github.com/toolrack/toolrack/api"
 )
 
-// localTokenTTL bounds a single request, since each gets a new token and a stream ends when its token does.
-const localTokenTTL = time.Hour
+// localTokenTTL bounds a single request: each gets a new token, and a streamed call ends when its token does.
+const localTokenTTL = 12 * time.Hour
 
 // clientFlags say which running server to talk to.
 type clientFlags struct {

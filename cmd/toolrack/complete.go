@@ -40,3 +40,7 @@ func completeFirst(list func(*cobra.Command) ([]string, error)) cobra.Completion
 func completion(value, description string) string {
 	return cobra.CompletionWithDesc(oneLine(value), oneLine(description))
 }
+
+func completeFlag(cmd *cobra.Command, name string, list func(*cobra.Command) ([]string, error)) {
+	_ = cmd.RegisterFlagCompletionFunc(name, completeWith(list)) // fails only if there is no such flag
+}

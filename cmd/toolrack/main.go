@@ -40,8 +40,20 @@ Exit status: 0 fine, 1 the thing asked about failed, 2 wrong usage.`,
 	}
 	root.SetVersionTemplate("toolrack {{.Version}}\n")
 	root.AddCommand(
+		serveCommand(),
 		tokenCommand(),
+		toolsCommand(),
+		serversCommand(),
+		callCommand(),
+		historyCommand(),
+		statsCommand(),
+		doctorCommand(),
+		checkCommand(),
+		loginCommand(),
+		logoutCommand(),
+		stdioCommand(),
 		versionCommand(),
+		demoServerCommand(),
 	)
 	describeVariables(root)
 	return root

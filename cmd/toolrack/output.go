@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
 
+	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 )
 
@@ -83,4 +85,47 @@ func localTime(t time.Time) string {
 		return ""
 	}
 	return t.Local().Format(time.DateTime)
+}
+
+func shorten(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+func indent(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }
+
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// A statusLine is a line that is rewritten in place. It shows only on a terminal.
+type statusLine struct {
+	w     io.Writer
+	width int // of what it shows
+}
+
+func newStatusLine(w io.Writer) *statusLine {
+	if file, ok := w.(*os.File); !ok || !isatty.IsTerminal(file.Fd()) {
+		w = io.Discard
+	}
+	return &statusLine{w: w}
+}
+
+func (s *statusLine) show(text string) {
+	s.clear()
+	text = shorten(oneLine(text), 76)
+	s.width = min(len(text), 79) // no character is wider than its bytes
+	fmt.Fprint(s.w, text)
+}
+
+func (s *statusLine) clear() {
+	if s.width > 0 {
+		fmt.Fprintf(s.w, "\r%*s\r", s.width, "")
+		s.width = 0
+	}
 }

@@ -20,6 +20,10 @@ type stateFlags struct{ dir, database string }
 
 func (s *stateFlags) register(cmd *cobra.Command) {
 	s.registerDir(cmd, "keep the secret, history and switches in `DIR`")
+	s.registerDatabase(cmd)
+}
+
+func (s *stateFlags) registerDatabase(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.database, "database", "", "use the PostgreSQL database at `URL` instead of SQLite in the state folder")
 }
 

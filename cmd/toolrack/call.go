@@ -1,0 +1,214 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+func callCommand() *cobra.Command {
+	var (
+		client           clientFlags
+		rawArgs, profile string
+		asJSON           bool
+	)
+	cmd := &cobra.Command{
+		Use:   "call TOOL [KEY=VALUE...]",
+		Short: "Call a tool",
+		Long: `Call a tool through a running server, and print its result.
+
+Each VALUE gets the type that the tool's schema gives KEY. Repeat a key to make an array, and write
+an object as JSON. KEY:=JSON sets a value exactly, whatever the schema says.
+
+The exit status is 1 if the call is refused or the tool reports an error. Ctrl+C cancels the call.`,
+		Example: `  toolrack call grep pattern=TODO 'glob=*.go'
+  toolrack call github.create_issue title=Crash labels=bug labels=urgent milestone:=null
+  toolrack call read --args '{"path": "README.md"}' --json`,
+		Args:              arguments("TOOL", "[KEY=VALUE...]"),
+		ValidArgsFunction: client.completeCall,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			tool := args[0]
+			pairs, err := parsePairs(args[1:])
+			if err != nil {
+				return err
+			}
+			if rawArgs != "" && len(pairs) > 0 {
+				return usagef("give the arguments as KEY=VALUE or with --args, not both")
+			}
+			input, err := readArguments(cmd, rawArgs)
+			if err != nil {
+				return err
+			}
+			s, err := client.session("call", profile)
+			if err != nil {
+				return err
+			}
+			if len(pairs) > 0 {
+				if input, err = s.typeArguments(cmd, tool, pairs); err != nil {
+					return err
+				}
+			}
+			progress := newStatusLine(cmd.ErrOrStderr())
+			answer, err := s.call(cmd.Context(), tool, input, func(p registry.Progress) { progress.show(describeProgress(p)) })
+			progress.clear()
+			if err != nil {
+				return withWrongArguments(err)
+			}
+			return printAnswer(cmd, answer, asJSON)
+		},
+	}
+	client.register(cmd)
+	cmd.Flags().StringVar(&rawArgs, "args", "", "the arguments as one `JSON` object, or - to read it from stdin")
+	cmd.Flags().StringVar(&profile, "profile", "", "call as a token of this `PROFILE` would; not with --token")
+	jsonFlag(cmd, &asJSON)
+	completeFlag(cmd, "profile", client.profileNames)
+	return cmd
+}
+
+func toolPath(name string) string { return "/tools/" + url.PathEscape(name) }
+
+// call returns the API's answer as sent.
+func (s *session) call(ctx context.Context, tool string, input json.RawMessage, progress func(registry.Progress)) (json.RawMessage, error) {
+	resp, err := s.send(ctx, http.MethodPost, toolPath(tool)+"/call", "text/event-stream", fmt.Appendf(nil, `{"arguments":%s}`, input))
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		return nil, s.stranger(resp)
+	}
+	var event string
+	for lines := bufio.NewReader(resp.Body); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return nil, errors.New("the connection ended before the answer, and the tool may have run: see `toolrack history`")
+		}
+		name, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(": "))
+		switch {
+		case string(name) == "event":
+			event = string(value)
+		case string(name) != "data":
+		case event == "result":
+			return value, nil
+		case event == "error":
+			var failure registry.Error
+			return nil, cmp.Or[error](json.Unmarshal(value, &failure), &failure)
+		case event == "progress":
+			var report registry.Progress
+			if json.Unmarshal(value, &report) == nil {
+				progress(report)
+			}
+		}
+	}
+}
+
+// withWrongArguments adds to a refusal the faults that its sentence leaves out.
+func withWrongArguments(err error) error {
+	refusal, ok := errors.AsType[*registry.Error](err)
+	if !ok || refusal.Code != "invalid_arguments" || len(refusal.Details) < 2 {
+		return err
+	}
+	faults := make([]string, len(refusal.Details))
+	for i, detail := range refusal.Details {
+		faults[i] = strings.TrimPrefix(detail.Path+": "+strings.TrimSuffix(detail.Message, "."), ": ")
+	}
+	return fmt.Errorf("the arguments are not valid: %s", strings.Join(faults, "; "))
+}
+
+func describeProgress(p registry.Progress) string {
+	if p.Total > 0 {
+		return fmt.Sprintf("%.0f%% %s", 100*p.Progress/p.Total, p.Message)
+	}
+	return fmt.Sprintf("%g %s", p.Progress, p.Message)
+}
+
+func printAnswer(cmd *cobra.Command, answer json.RawMessage, asJSON bool) (err error) {
+	result := gjson.GetBytes(answer, "result")
+	if asJSON {
+		err = printJSON(cmd, answer)
+	} else {
+		_, err = io.WriteString(cmd.OutOrStdout(), harmless(describeResult(result)))
+	}
+	if err == nil && result.Get("isError").Bool() {
+		err = fmt.Errorf("%s reported an error", gjson.GetBytes(answer, "tool").Str)
+	}
+	return err
+}
+
+// describeResult gives an MCP tool result's text, and names the blocks that are not text.
+func describeResult(result gjson.Result) string {
+	var out strings.Builder
+	hasText := false
+	for _, block := range result.Get("content").Array() {
+		hasText = hasText || block.Get("type").Str == "text"
+		out.WriteString(strings.TrimSuffix(describeBlock(block), "\n") + "\n")
+	}
+	// Servers are meant to repeat structured content as text.
+	if structured := result.Get("structuredContent"); structured.Exists() && !hasText {
+		out.WriteString(structured.Get("@pretty").Raw)
+	}
+	return out.String()
+}
+
+func describeBlock(block gjson.Result) string {
+	kind := block.Get("type").Str
+	if resource := block.Get("resource"); resource.IsObject() {
+		block = resource
+	}
+	if text := block.Get("text"); text.Exists() {
+		return text.String()
+	}
+	facts := []string{cmp.Or(kind, "unknown")}
+	for _, key := range []string{"uri", "mimeType"} {
+		if fact := block.Get(key).Str; fact != "" {
+			facts = append(facts, shorten(fact, 200))
+		}
+	}
+	if data := cmp.Or(block.Get("data").Str, block.Get("blob").Str); data != "" {
+		facts = append(facts, count(base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(data, "="))), "byte"))
+	}
+	return "[" + strings.Join(facts, ", ") + "]"
+}
+
+// completeCall offers tools, then the keys that are not yet given, and after a key its listed values.
+func (c *clientFlags) completeCall(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return completeWith(c.toolNames)(cmd, args, typed)
+	}
+	key, _, hasKey := strings.Cut(typed, "=")
+	offers, directive := completeWith(func(cmd *cobra.Command) (offers []string, err error) {
+		var tool struct{ Form field }
+		_, err = c.get(cmd, toolPath(args[0]), &tool)
+		if hasKey {
+			for _, word := range tool.Form.member(key).words() {
+				offers = append(offers, completion(key+"="+word, ""))
+			}
+			return offers, err
+		}
+		given, _ := parsePairs(args[1:])
+		for _, f := range tool.Form.Fields {
+			if f.Type == "array" || len(valuesOf(given, f.Name)) == 0 {
+				offers = append(offers, completion(f.Name+"=", cmp.Or(f.Description, f.Type)))
+			}
+		}
+		return offers, err
+	})(cmd, args, typed)
+	if !hasKey {
+		directive |= cobra.ShellCompDirectiveNoSpace
+	}
+	return offers, directive
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+const loginPollInterval = 250 * time.Millisecond
+
+func loginCommand() *cobra.Command {
+	var (
+		client  clientFlags
+		timeout time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "login SERVER",
+		Short: "Sign in to an MCP server that uses OAuth",
+		Long: `Print the address to open in a browser, and wait until the MCP server has connected.
+This goes through a running Toolrack, which keeps the tokens and refreshes them.`,
+		Example:           "  toolrack login github",
+		Args:              arguments("SERVER"),
+		ValidArgsFunction: completeFirst(client.serverNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := client.session("admin", "")
+			if err != nil {
+				return err
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			if err = s.login(ctx, cmd, args[0]); err != nil && ctx.Err() != nil {
+				return fmt.Errorf("the sign-in to %s was not finished within %s", args[0], timeout)
+			}
+			return err
+		},
+	}
+	client.register(cmd)
+	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "how long to wait for the sign-in")
+	return cmd
+}
+
+func (s *session) login(ctx context.Context, cmd *cobra.Command, name string) error {
+	server, err := s.awaitServer(ctx, name, func(now *registry.Server) bool { return now.State != "connecting" })
+	if err != nil {
+		return err
+	}
+	if server.OAuth && working(server) {
+		say(cmd.ErrOrStderr(), "%s is connected already. To sign in as someone else, first run `toolrack logout %[1]s`.", server.Name)
+		return nil
+	}
+	var begun struct{ URL string }
+	if _, err := s.ask(ctx, http.MethodPost, serverPath(name)+"/login", &begun); err != nil {
+		return err
+	}
+	say(cmd.ErrOrStderr(), "Open this address in a browser to sign in to %s. Ctrl+C stops waiting.", server.Name)
+	say(cmd.OutOrStdout(), "%s", begun.URL)
+
+	before := server.State
+	server, err = s.awaitServer(ctx, name, func(now *registry.Server) bool { return now.State != before && now.State != "connecting" })
+	if err != nil {
+		return err
+	}
+	if !working(server) {
+		describeTrouble(cmd.ErrOrStderr(), server)
+		return fmt.Errorf("%s did not connect: its state is %s", server.Name, server.State)
+	}
+	say(cmd.ErrOrStderr(), "%s is connected, with %s.", server.Name, count(server.Capabilities.Tools, "tool"))
+	return nil
+}
+
+func (s *session) awaitServer(ctx context.Context, name string, done func(*registry.Server) bool) (*registry.Server, error) {
+	for {
+		server := new(registry.Server)
+		if _, err := s.ask(ctx, http.MethodGet, serverPath(name), server); err != nil || done(server) {
+			return server, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(loginPollInterval):
+		}
+	}
+}
+
+func logoutCommand() *cobra.Command {
+	var client clientFlags
+	cmd := &cobra.Command{
+		Use:               "logout SERVER",
+		Short:             "Forget the sign-in to an MCP server",
+		Args:              arguments("SERVER"),
+		ValidArgsFunction: completeFirst(client.serverNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := client.session("admin", "")
+			if err != nil {
+				return err
+			}
+			if _, err := s.ask(cmd.Context(), http.MethodDelete, serverPath(args[0])+"/login", nil); err != nil {
+				return err
+			}
+			say(cmd.ErrOrStderr(), "Signed out of %s.", args[0])
+			return nil
+		},
+	}
+	client.register(cmd)
+	return cmd
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+// answerTimeout bounds every request but a tool call.
+const answerTimeout = time.Minute
+
+// A session talks to the API of one running server.
+type session struct {
+	baseURL string
+	client  *http.Client
+	minted  bool // its tokens come from the local secret
+}
+
+func (c *clientFlags) session(scope, profile string) (*session, error) {
+	baseURL, client, err := c.connect(scope, profile)
+	return &session{baseURL, client, c.token == ""}, err
+}
+
+// get makes one request, as an admin unless --token says otherwise.
+func (c *clientFlags) get(cmd *cobra.Command, path string, answer any) (json.RawMessage, error) {
+	s, err := c.session("admin", "")
+	if err != nil {
+		return nil, err
+	}
+	return s.ask(cmd.Context(), http.MethodGet, path, answer)
+}
+
+// withQuery adds the parameters that have a value to a path.
+func withQuery(path string, parameters map[string]string) string {
+	query := url.Values{}
+	for key, value := range parameters {
+		if value != "" {
+			query.Set(key, value)
+		}
+	}
+	return path + "?" + query.Encode()
+}
+
+// ask returns the answer to a request with no body, and also decodes it into answer, unless that is nil.
+func (s *session) ask(ctx context.Context, method, path string, answer any) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("no answer within %s", answerTimeout))
+	defer cancel()
+	resp, err := s.send(ctx, method, path, "application/json", nil)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, s.unreachable(err)
+	}
+	if answer != nil && json.Unmarshal(body, answer) != nil {
+		return nil, s.stranger(resp)
+	}
+	return body, nil
+}
+
+// send returns a response that reports success. The path is below /api/v2.
+func (s *session) send(ctx context.Context, method, path, accept string, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, s.baseURL+"/api/v2"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", accept)
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	resp, err := s.client.Do(req)
+	if err != nil {
+		return nil, s.unreachable(err)
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	var refusal registry.Error
+	if json.NewDecoder(resp.Body).Decode(&refusal) != nil || refusal.Code == "" || refusal.Message == "" {
+		return nil, s.stranger(resp)
+	}
+	if resp.StatusCode == http.StatusUnauthorized && s.minted {
+		return nil, errors.New("the server has another secret: set TOOLRACK_SECRET as it is set for the server, or pass --token")
+	}
+	return nil, &refusal
+}
+
+func (s *session) unreachable(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	return fmt.Errorf("cannot reach %s: %w", s.baseURL, err)
+}
+
+func (s *session) stranger(resp *http.Response) error {
+	if to := resp.Header.Get("Location"); to != "" {
+		return fmt.Errorf("%s redirects to %s: if you trust that server, name it with --url", s.baseURL, to)
+	}
+	return fmt.Errorf("%s does not answer as Toolrack does (%s, %s)", s.baseURL, resp.Status, cmp.Or(resp.Header.Get("Content-Type"), "no content type"))
+}
