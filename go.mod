@@ -83,6 +83,7 @@ require (
 ignore node_modules
 
 tool (
+	github.com/modelcontextprotocol/go-sdk/conformance/everything-server
 	github.com/toolrack/toolrack/cmd/mcp-fixture
 	github.com/toolrack/toolrack/cmd/oauth-fixture
 	github.com/toolrack/toolrack/cmd/pg-fixture

@@ -8,10 +8,12 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,6 +26,8 @@ const (
 	versionHeader = "Mcp-Protocol-Version"
 	methodHeader  = "Mcp-Method"
 	nameHeader    = "Mcp-Name"
+	// transportHeader is "stdio" from the bridge, whose clients send no Mcp-Param headers.
+	transportHeader = "Toolrack-Transport"
 
 	// firstSessionless is the first protocol revision without sessions. Revisions sort as text.
 	firstSessionless = "2026-07-28"
@@ -104,10 +108,21 @@ func (g *Gateway) serveSessionless(w http.ResponseWriter, r *http.Request, id au
 	}
 	defer p.close()
 	p.sessionless = true
-	if r.Header.Get(methodHeader) == "tools/call" {
+	r = withPlainName(r)
+	if r.Header.Get(methodHeader) == "tools/call" && r.Header.Get(transportHeader) != "stdio" {
 		p.checkHeadersOf(r.Header.Get(nameHeader))
 	}
 	p.serve(r.Context(), g.stateless, w, r)
+}
+
+// withPlainName decodes a name that is not ASCII, since the SDK compares the header with the body as it stands.
+func withPlainName(r *http.Request) *http.Request {
+	encoded, isEncoded := strings.CutPrefix(r.Header.Get(nameHeader), "=?base64?")
+	if name, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "?=")); isEncoded && err == nil {
+		r = r.Clone(r.Context())
+		r.Header.Set(nameHeader, string(name))
+	}
+	return r
 }
 
 func errorf(code, format string, args ...any) *registry.Error {

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolrack/toolrack/cmd/toolrack/internal/bridge"
+)
+
+func stdioCommand() *cobra.Command {
+	var flags clientFlags
+	var mode, server, profile string
+	cmd := &cobra.Command{
+		Use:   "stdio",
+		Short: "Be an MCP server on stdin and stdout, for hosts that only launch commands",
+		Long: `Bridge stdin and stdout to the MCP endpoint of a running "toolrack serve".
+
+The bridge follows that server through a restart, and ends when stdin does.`,
+		Example: `  toolrack stdio
+  toolrack stdio --mode search --profile reviewer`,
+		Args: arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			query := url.Values{}
+			if mode != "all" {
+				query.Set("mode", mode)
+			}
+			if server != "" {
+				query.Set("server", server)
+			}
+			return bridge.Run(cmd.Context(), bridge.Options{
+				In: cmd.InOrStdin(), Out: cmd.OutOrStdout(),
+				Note: func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "toolrack:", oneLine(text)) },
+				Find: func() (string, *http.Client, error) {
+					base, client, err := flags.connect("call", profile)
+					return base + (&url.URL{Path: "/mcp", RawQuery: query.Encode()}).String(), client, err
+				},
+			})
+		},
+	}
+	flags.register(cmd)
+	choiceFlag(cmd, &mode, "mode", "all", "offer every tool, or three that search, describe and call them", "all", "search")
+	cmd.Flags().StringVar(&server, "server", "", "offer only the server `NAME`, under its own names")
+	cmd.Flags().StringVar(&profile, "profile", "", "offer only the tools of the profile `NAME`")
+	return cmd
+}
