@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/registry/internal/builtin"
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/store"
 	"github.com/toolrack/toolrack/registry/internal/upstream"
 )
@@ -19,7 +21,7 @@ type Call struct {
 	Tool      string          // a name or alias
 	Arguments json.RawMessage // a JSON object; nil means {}
 	Caller    Caller
-	// Progress, if set, gets the tool's progress reports until the call returns. It must not block.
+	// Progress, if set, gets the tool's progress reports, on the caller's goroutine. It must not block.
 	Progress func(Progress)
 }
 
@@ -42,7 +44,8 @@ type Answer struct {
 }
 
 // Call checks that the caller may run the tool with these arguments, records the call, runs it once, and
-// records the outcome. A refused call never reaches the tool. Cancelling ctx cancels only this call.
+// records the outcome. A refused call never reaches the tool. A tool that reports a failure of its own
+// still answers: see [Answer.IsError]. Cancelling ctx cancels only this call.
 func (r *Registry) Call(ctx context.Context, call Call) (*Answer, error) {
 	ctx, leave, err := r.enter(ctx, call.Caller)
 	if err != nil {
@@ -50,37 +53,57 @@ func (r *Registry) Call(ctx context.Context, call Call) (*Answer, error) {
 	}
 	defer leave()
 
-	tool, server, err := r.admit(&call)
+	snapshot := r.Snapshot()
+	tool, server, err := r.admit(snapshot, &call)
 	if err != nil {
 		return nil, err
 	}
 	if server != nil {
-		supervisor := server.running.supervisor
-		release, err := supervisor.Hold(ctx)
+		release, err := server.running.supervisor.Hold(ctx)
 		if err != nil {
-			return nil, upstreamError(err)
+			return nil, r.failure(err)
 		}
 		defer release()
-		if supervisor.Report().Catalog != server.running.offer.catalog {
-			// It listed something new on waking, which has to pass the same checks.
+		if server.running.supervisor.Report().Catalog != server.running.offer.catalog {
 			r.publish()
-			if tool, _, err = r.admit(&call); err != nil {
-				return nil, err
-			}
 		}
 	}
+	// Waking a server takes time, and what it then lists has to pass the same checks.
+	if now := r.Snapshot(); server != nil && now != snapshot {
+		held := server.running.supervisor
+		if tool, server, err = r.admit(now, &call); err != nil {
+			return nil, err
+		}
+		if server.running.supervisor != held {
+			return nil, errorf(codeToolUnavailable, "Server %q has just been replaced, so %s was not called.", server.Name, tool.Name)
+		}
+	}
+	if r.life.Err() != nil { // after which nothing is published
+		return nil, errClosed()
+	}
+	return r.run(ctx, tool, server, call)
+}
 
+// run invokes an admitted call between its two records.
+func (r *Registry) run(ctx context.Context, tool *Tool, server *Server, call Call) (*Answer, error) {
 	entry, err := r.beginRecord(ctx, tool, call)
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if entry.Status == store.StatusRunning {
+			r.endRecord(ctx, entry, nil, errors.New("the caller's goroutine panicked or exited"))
+		}
+	}()
 	result, err := r.invoke(ctx, tool, server, call)
 	if err != nil && r.life.Err() != nil {
 		err = errorf(codeToolUnavailable, "Toolrack shut down while %s was running.", tool.Name)
+		r.endRecord(ctx, entry, nil, err)
+		return nil, err
 	}
 	record := r.endRecord(ctx, entry, result, err)
 	if err != nil {
-		return nil, upstreamError(err)
+		return nil, r.failure(err)
 	}
 	return &Answer{
 		ID: record.ID, Tool: record.Tool, Kind: record.Kind, Collapsed: record.Collapsed,
@@ -89,8 +112,8 @@ func (r *Registry) Call(ctx context.Context, call Call) (*Answer, error) {
 }
 
 // admit decides whether a call may go ahead, and normalises its arguments. The server is nil for a built-in.
-func (r *Registry) admit(call *Call) (tool *Tool, server *Server, err error) {
-	view, err := r.Snapshot().For(call.Caller.Profile)
+func (r *Registry) admit(snapshot *Snapshot, call *Call) (tool *Tool, server *Server, err error) {
+	view, err := snapshot.For(call.Caller.Profile)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,7 +147,7 @@ func (t *Tool) refusal() error {
 }
 
 func (r *Registry) checkArguments(tool *Tool, arguments json.RawMessage) (json.RawMessage, error) {
-	if limit := r.opts.Limits.JSONDepth; nestsDeeper(arguments, limit) {
+	if limit := r.opts.Limits.JSONDepth; jsontree.TooDeep(string(arguments), limit) {
 		return nil, errorf(codeTooLarge, "The arguments nest deeper than the limit of %d levels.", limit)
 	}
 	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
@@ -134,11 +157,10 @@ func (r *Registry) checkArguments(tool *Tool, arguments json.RawMessage) (json.R
 	if json.Compact(&compact, arguments) != nil || arguments[0] != '{' || !utf8.Valid(arguments) {
 		return nil, invalidArguments(tool.Name, []Detail{{Message: "the arguments must be a JSON object, in UTF-8"}})
 	}
-	known := tool.def.uncompilable.Load()
 	validator, err := tool.def.validator()
 	if err != nil {
-		if !known {
-			r.opts.Logger.Warn(err.Error())
+		if !tool.def.ranUnchecked.Swap(true) {
+			r.opts.Logger.Warn("a tool is called unchecked", "error", err)
 			r.dirty.raise() // the server gains a warning
 		}
 		return compact.Bytes(), nil
@@ -176,8 +198,7 @@ func (r *Registry) invoke(ctx context.Context, tool *Tool, server *Server, call 
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			masker := r.secrets.masker.Load()
-			r.opts.Logger.Error("a tool panicked", "tool", tool.Name, "panic", masker.Text(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			r.opts.Logger.Error("a tool panicked", "tool", tool.Name, "panic", r.secrets.mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
 			result, err = builtin.Failure(fmt.Errorf("%s panicked: %v", tool.Name, cause)), nil
 		}
 	}()

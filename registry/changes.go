@@ -20,10 +20,10 @@ type Change struct {
 	Type        string    `json:"type"`   // added, changed or removed
 	Digest      string    `json:"digest"` // of the new definition
 	Summary     string    `json:"summary"`
-	Diff        string    `json:"diff"`
+	Diff        string    `json:"diff"` // unified; "" for a server's first tools
 	At          time.Time `json:"at"`
 	Breaking    bool      `json:"breaking"`     // a call that was valid may now be refused
-	BrokenCalls int       `json:"broken_calls"` // how many of the tool's last 100 recorded calls would be
+	BrokenCalls int       `json:"broken_calls"` // how many of the tool's last 100 recorded calls this change breaks
 }
 
 // ChangeQuery selects changes. The zero value is the newest 100.
@@ -78,26 +78,12 @@ func compareTools(server string, before, after []json.RawMessage) []store.Change
 		default:
 			change.Type, change.Digest = "changed", schema.Digest(v.after)
 		}
-		difference := schema.Compare(v.before, v.after)
+		difference := schema.Difference{Summary: "tool added"}
+		if len(before) > 0 { // diffs of a first catalogue would only be a second copy of it
+			difference = schema.Compare(v.before, v.after)
+		}
 		change.Breaking, change.Summary, change.Diff = difference.Breaking, difference.Summary, difference.Diff
 		changes = append(changes, change)
 	}
 	return changes
-}
-
-// countBroken counts the recent calls of a tool that its new definition, nil if there is none, would refuse.
-func (r *Registry) countBroken(ctx context.Context, name string, now *Tool) (broken int, err error) {
-	const recent = 100
-	calls, _, err := r.store.Calls(ctx, store.Filter{Tool: name, Offset: -recent, Limit: recent})
-	if err != nil || now == nil || len(calls) == 0 {
-		return len(calls), err
-	}
-	if validator, err := now.def.validator(); err == nil {
-		for _, call := range calls {
-			if call.Arguments.JSON != nil && len(validator.Validate(call.Arguments.JSON)) > 0 {
-				broken++
-			}
-		}
-	}
-	return broken, nil
 }

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -27,7 +26,8 @@ func FindConfigFiles() []ConfigFile {
 	return found
 }
 
-// Reload reads the config files again, and restarts only the servers that changed.
+// Reload reads the config files again now, and restarts only the servers that changed.
+// A registry does this by itself soon after a file changes.
 // If a file is broken the last good config stays, and [Snapshot.ConfigError] reports the error too.
 func (r *Registry) Reload() error {
 	r.loading.files.Lock()
@@ -45,18 +45,6 @@ func (r *Registry) Reload() error {
 		r.useConfig(files)
 		r.reconcile(nil)
 	})
-	return nil
-}
-
-func (r *Registry) watchFiles(files []string) (err error) {
-	if len(files) == 0 {
-		return nil
-	}
-	// Reload reports its own failures.
-	if r.watcher, err = config.Watch(func() { _ = r.Reload() }); err != nil {
-		return fmt.Errorf("watching the config files: %w", err)
-	}
-	r.watcher.Set(files)
 	return nil
 }
 

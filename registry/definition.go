@@ -24,9 +24,10 @@ type definition struct {
 	builtin *builtin.Tool // nil for an MCP tool
 
 	validator    func() (*schema.Validator, error)
-	uncompilable atomic.Bool // set once validator has failed
+	ranUnchecked atomic.Bool // it was called, and its schema does not compile
 	document     func() *search.Document
-	latest       *Tool // reused while the state stays the same; Registry.mu guards it
+	unavailable  atomic.Pointer[string] // why a built-in could not run when it was last asked, or ""
+	latest       *Tool                  // reused while the state stays the same; Registry.mu guards it
 }
 
 func define(server string, raw json.RawMessage) *definition {
@@ -49,9 +50,9 @@ func define(server string, raw json.RawMessage) *definition {
 		t.Parameters = append(t.Parameters, Parameter(p))
 	}
 
-	readOnly, destructive := flag(t.Annotations, "readOnlyHint"), flag(t.Annotations, "destructiveHint")
+	readOnly, destructive := boolean(t.Annotations, "readOnlyHint"), boolean(t.Annotations, "destructiveHint")
 	t.Kind = classify.Kind(classify.Tool{Server: server, Name: d.ownName, Description: t.Instructions, ReadOnly: readOnly, Destructive: destructive})
-	if cmp.Or(readOnly, destructive, flag(t.Annotations, "idempotentHint"), flag(t.Annotations, "openWorldHint")) != nil {
+	if cmp.Or(readOnly, destructive, boolean(t.Annotations, "idempotentHint"), boolean(t.Annotations, "openWorldHint")) != nil {
 		// The protocol's defaults: not read-only, and then destructive.
 		t.ReadOnly = cmp.Or(readOnly, new(false))
 		t.Destructive = new(!*t.ReadOnly && (destructive == nil || *destructive))
@@ -78,20 +79,18 @@ func defineBuiltin(tool builtin.Tool) *definition {
 		Annotations json.RawMessage `json:"annotations,omitempty"`
 	}{tool.Name, description, tool.InputSchema, tool.Annotations}))
 	d.builtin = &tool
+	d.base.Desc = firstLine(cmp.Or(tool.Desc, tool.Instructions))
 	d.base.Instructions = cmp.Or(tool.Instructions, tool.Desc)
 	d.base.BlockTypes = append([]string{}, tool.BlockTypes...)
 	d.base.Kind = cmp.Or(tool.Kind, d.base.Kind)
 	d.base.RunsCommands = tool.RunsCommands
+	d.checkAvailability()
 	return d
 }
 
 func (d *definition) compile() (*schema.Validator, error) {
-	if d.base.InputSchema == nil {
-		return schema.Compile(json.RawMessage(`{}`))
-	}
 	validator, err := schema.Compile(d.base.InputSchema)
 	if err != nil {
-		d.uncompilable.Store(true)
 		return nil, fmt.Errorf("arguments of %s are not checked, because its schema does not compile: %w", d.base.Name, err)
 	}
 	return validator, nil
@@ -106,12 +105,14 @@ func (d *definition) analyse() *search.Document {
 	return search.Analyse(source)
 }
 
-// unavailable is the reason why a built-in cannot run now, or "".
-func (d *definition) unavailable() string {
-	if d.builtin.Unavailable == nil {
-		return ""
+// checkAvailability asks a built-in whether it can run, and reports whether the answer is news.
+func (d *definition) checkAvailability() bool {
+	var reason string
+	if d.builtin.Unavailable != nil {
+		reason = d.builtin.Unavailable()
 	}
-	return d.builtin.Unavailable()
+	before := d.unavailable.Swap(&reason)
+	return before == nil || *before != reason
 }
 
 func firstLine(s string) string {

@@ -1,9 +1,22 @@
 // Package registry knows what an agent can do right now, and if not, why not.
 //
-// A [Registry] supervises MCP servers, adds built-in tools, and publishes the result as an immutable
-// [Snapshot]. Reading one never waits for a server. [Registry.Call] runs a tool, whatever its origin,
-// and records the call. Packages api and panel serve a registry over HTTP.
+// [Open] starts a [Registry], which supervises MCP servers and adds built-in tools to theirs.
+// [Register] adds your own Go functions. Packages api and panel serve a registry over HTTP.
 //
-// Expected failures are of type [*Error], with a stable code. Values that a Snapshot returns are
-// shared between readers and must not be modified.
+// # Reading
+//
+// [Registry.Snapshot] returns all tools and servers as of one moment, and never waits for a server.
+// [Snapshot.Tools] lists and searches, [Snapshot.For] narrows to a profile, and [Format] encodes tools
+// for a model's API. To follow changes, wait on [Snapshot.Superseded] and take a new snapshot.
+// What a snapshot returns is shared between readers, and must not be modified.
+//
+// # Calling
+//
+// [Registry.Call] runs a tool, whatever its origin, and records the call for [Registry.History].
+// Expected failures are of type [*Error], with a stable code; a cancelled call returns [context.Canceled].
+//
+// # Trust
+//
+// A registry authenticates nobody. Methods that take a [Caller] keep to its profile and its own calls.
+// Those that take none, such as [Registry.SetEnabled] and [Registry.PutServer], are an admin's.
 package registry

@@ -26,6 +26,7 @@ type Detail struct {
 	Diagnosis  *Diagnosis `json:"diagnosis,omitempty"`  // of the server that should have had the tool
 }
 
+// Error returns the message.
 func (e *Error) Error() string { return e.Message }
 
 const (
@@ -48,11 +49,14 @@ func errorf(code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Details: []Detail{}}
 }
 
-// upstreamError gives a code to the failure of a server or built-in. Cancellation stays what it is.
-func upstreamError(err error) error {
-	_, coded := errors.AsType[*Error](err)
+// failure gives a code to the error of a server or built-in. The caller's own cancellation stays what it is.
+func (r *Registry) failure(err error) error {
 	switch {
-	case err == nil, coded, errors.Is(err, context.Canceled):
+	case err == nil:
+		return nil
+	case r.life.Err() != nil:
+		return errClosed()
+	case errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, upstream.ErrUnavailable):
 		return errorf(codeToolUnavailable, "%v", err)
@@ -68,6 +72,9 @@ func (r *Registry) storeError(err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
+	if r.life.Err() != nil {
+		return errClosed()
+	}
 	r.opts.Logger.Error("the store failed", "error", err)
-	return errorf(codeStoreUnavailable, "The store cannot be used right now, so nothing was done. Toolrack's log has the cause.")
+	return errorf(codeStoreUnavailable, "The store cannot be used right now. Toolrack's log has the cause.")
 }

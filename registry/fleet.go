@@ -24,7 +24,7 @@ type server struct {
 	def        config.Server
 	login      int64 // changes when someone signs in or out
 	supervisor *upstream.Supervisor
-	oauth      *oauth.Client // nil if it cannot be signed in to
+	oauth      *oauth.Client // nil unless it has a URL
 	offer      *offer
 	// firstDigests stand in for a pinned server's approvals until the store has them.
 	firstDigests map[string]string
@@ -34,26 +34,43 @@ type server struct {
 func (r *Registry) reconcile(remembered []store.Catalog) {
 	running := r.servers
 	r.servers = map[string]*server{}
+	wanted := r.wantedServers()
 	var secrets []string
-	for name, def := range r.wantedServers() {
+	for _, def := range wanted {
 		secrets = append(secrets, def.Secrets...)
-		old := running[name]
-		if old != nil && old.def.SameConnection(def) && old.login == r.settings.Logins[name] {
-			old.def = def
-			r.servers[name] = old
-			delete(running, name)
-			continue
-		}
-		known := recall(remembered, def)
-		if old != nil && old.def.Identity() == def.Identity() {
-			known = old.offer.catalog
-		}
-		r.servers[name] = r.startServer(def, known)
 	}
 	r.secrets.addConfigured(secrets)
+	for name, def := range wanted {
+		old := running[name]
+		delete(running, name)
+		switch {
+		case old == nil:
+			r.servers[name] = r.startServer(def, recall(remembered, def), nil)
+		case old.def.SameConnection(def) && old.login == r.settings.Logins[name]:
+			old.def = def
+			r.servers[name] = old
+		default:
+			r.servers[name] = r.replaceServer(old, def)
+		}
+	}
 	for _, obsolete := range running {
 		r.workers.Go(obsolete.supervisor.Close)
 	}
+}
+
+func (r *Registry) replaceServer(old *server, def config.Server) *server {
+	gone := make(chan struct{})
+	r.workers.Go(func() {
+		old.supervisor.Close()
+		close(gone)
+	})
+	var known *upstream.Catalog
+	if old.def.Identity() == def.Identity() {
+		known = old.offer.catalog
+	}
+	s := r.startServer(def, known, gone)
+	s.offer, s.firstDigests = old.offer, old.firstDigests
+	return s
 }
 
 // wantedServers merges the definitions. For one name, a file beats the program, which beats the store.
@@ -71,7 +88,7 @@ func (r *Registry) wantedServers() map[string]config.Server {
 	}
 	for _, name := range r.settings.Unreadable {
 		add(config.Server{Name: name, Source: sourceAPI, Problem: &config.Problem{
-			Code:    "invalid_config",
+			Code:    config.InvalidConfig,
 			Message: "The stored definition cannot be decrypted with this store key.",
 			Hint:    "Start Toolrack with the TOOLRACK_STORE_KEY that it was saved under, or add the server again.",
 		}})
@@ -104,20 +121,23 @@ func recall(remembered []store.Catalog, def config.Server) *upstream.Catalog {
 	return nil
 }
 
-func (r *Registry) startServer(def config.Server, known *upstream.Catalog) *server {
+func (r *Registry) startServer(def config.Server, known *upstream.Catalog, after <-chan struct{}) *server {
 	s := &server{def: def, login: r.settings.Logins[def.Name]}
 	opts := upstream.Options{
 		Log:             r.opts.Logger,
 		Ledger:          r.ledger,
 		Version:         Version(),
 		Remembered:      known,
+		Mask:            r.secrets.mask,
+		After:           after,
+		MaxDepth:        r.opts.Limits.JSONDepth,
 		MaxMessageBytes: r.opts.Limits.MessageBytes,
 		MaxTools:        r.opts.Limits.Tools,
 		MaxPages:        r.opts.Limits.Pages,
 		Changed:         r.dirty.raise,
 		ResourceUpdated: func(uri string) { r.resourceUpdates.tell(resourceID{def.Name, uri}) },
 	}
-	if oauth.CanSignIn(def) {
+	if def.URL != "" {
 		s.oauth = oauth.New(def, r.store, r.secrets.addToken)
 		opts.Authorizer = s.oauth
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,8 +23,8 @@ type Builtin struct {
 	OptIn        bool     // off until enabled
 	ReadOnly     bool     // it changes nothing, so read-only profiles may have it
 	Destructive  bool     // it may delete or overwrite
-	// Available, if set, says why the tool cannot run now. It is asked about once a second,
-	// and must be quick and must not call the registry.
+	// Available, if set, says why the tool cannot run now. It is asked at once, and then
+	// about once a second, so it should be quick.
 	Available func() error
 }
 
@@ -33,12 +34,17 @@ var builtinName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 //
 // The input schema comes from In, a struct: fields are named by their json tags, described by their
 // jsonschema tags, and required unless marked omitempty. A string result is sent as text, any other as JSON.
-// An error or a panic in run is that call's tool error.
+// An error or a panic in run is that call's tool error. Calls may overlap, and run must return soon
+// after its context ends. The tool is in the next Snapshot, and stays until Close.
 func Register[In, Out any](r *Registry, b Builtin, run func(context.Context, In) (Out, error)) error {
 	if !builtinName.MatchString(b.Name) || strings.Contains(b.Name, "__") {
 		return errorf(codeBadRequest, `%q cannot name a built-in: use up to 64 letters, digits, - and _, with no "__".`, b.Name)
 	}
-	input, err := jsonschema.For[In](nil)
+	input, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		// These are not the lists of numbers that their Go type suggests.
+		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+	}})
 	if err != nil {
 		return errorf(codeBadRequest, "The input of %s has no schema: %v", b.Name, err)
 	}

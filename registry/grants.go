@@ -27,7 +27,11 @@ func OpenGrants(ctx context.Context, opts Options) (*Grants, error) {
 	if opts.StateDir == "" {
 		return nil, errors.New("grants need Options.StateDir")
 	}
-	s, err := openStore(ctx, opts.withDefaults())
+	opts, err := opts.settled()
+	if err != nil {
+		return nil, err
+	}
+	s, err := openStore(ctx, opts)
 	if err != nil {
 		return nil, err
 	}

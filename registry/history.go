@@ -55,8 +55,12 @@ func (r *Registry) History(ctx context.Context, caller Caller, q HistoryQuery) (
 
 // Record returns one call, if the caller may see it.
 func (r *Registry) Record(ctx context.Context, caller Caller, id int64) (*Record, error) {
+	filter, err := r.historyOf(caller)
+	if err != nil {
+		return nil, err
+	}
 	call, err := r.store.Call(ctx, id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !r.maySee(caller, call.Caller, call.Tool) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !shows(filter, call.Caller, call.Tool) {
 		return nil, errorf(codeNotFound, "There is no call with the id %d.", id)
 	}
 	if err != nil {
@@ -83,10 +87,10 @@ func (r *Registry) Stats(ctx context.Context, caller Caller, since time.Time) (j
 }
 
 // WatchCalls calls f as each of this registry's calls that the caller may see starts and ends, until stop is called.
-// It runs inside the call, so it must not block.
+// It runs inside the call, so it must not block, call a tool or call stop. Once stop returns, f is not running.
 func (r *Registry) WatchCalls(caller Caller, f func(Record)) (stop func()) {
 	return r.callWatchers.add(func(record Record) {
-		if r.maySee(caller, record.Caller, record.Tool) {
+		if filter, err := r.historyOf(caller); err == nil && shows(filter, record.Caller, record.Tool) {
 			f(record)
 		}
 	})
@@ -105,9 +109,8 @@ func (r *Registry) historyOf(caller Caller) (store.Filter, error) {
 	return filter, nil
 }
 
-func (r *Registry) maySee(caller Caller, madeBy, tool string) bool {
-	filter, err := r.historyOf(caller)
-	return err == nil && (filter.Caller == "" || filter.Caller == madeBy) && (filter.Visible == nil || filter.Visible(tool))
+func shows(filter store.Filter, madeBy, tool string) bool {
+	return (filter.Caller == "" || filter.Caller == madeBy) && (filter.Visible == nil || filter.Visible(tool))
 }
 
 // fullName resolves an alias. A tool that is gone is known by its name alone.

@@ -50,6 +50,9 @@ func (f *inFlight) drain() {
 
 // enter admits one request of a caller. Its context also ends when the registry closes.
 func (r *Registry) enter(ctx context.Context, caller Caller) (_ context.Context, leave func(), err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, r.failure(err)
+	}
 	if err := r.inFlight.add(caller.name(), r.opts.Limits.CallsInFlight); err != nil {
 		return nil, nil, err
 	}

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	inspectCalls = "inspect_tool_calls"
-	inspectStats = "inspect_usage_stats"
+	introspection = "introspection" // the category
+	inspectCalls  = "inspect_tool_calls"
+	inspectStats  = "inspect_usage_stats"
 )
 
 // introspectionTools are the built-ins that answer from the registry itself, as their caller sees it.
@@ -53,7 +54,7 @@ func (r *Registry) introspectionTools() []builtin.Tool {
 		Run: asCaller(r.searchTools),
 	}}
 	for i := range tools {
-		tools[i].Category = "introspection"
+		tools[i].Category = introspection
 		tools[i].BlockTypes = []string{tools[i].Name}
 		tools[i].Annotations = json.RawMessage(`{"readOnlyHint":true,"openWorldHint":false}`)
 	}
@@ -88,6 +89,9 @@ func (r *Registry) searchTools(_ context.Context, caller Caller, in searchInput)
 	for i := range matches {
 		t := tools[i]
 		matches[i] = searchMatch{Name: t.Name, Alias: t.Alias, Desc: t.Desc, Parameters: t.Parameters, Callable: t.Callable}
+		if t.Held { // text that no admin has approved must not reach an agent
+			matches[i].Desc, matches[i].Parameters = "", []Parameter{}
+		}
 		if err := t.refusal(); err != nil {
 			matches[i].Reason = err.Error()
 		}

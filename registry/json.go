@@ -38,28 +38,10 @@ func member(object json.RawMessage, key string) json.RawMessage {
 // text returns a string member, or "" if it is missing or of another type.
 func text(object json.RawMessage, key string) string { return gjson.GetBytes(object, key).Str }
 
-// flag returns a boolean member, or nil if it is missing or of another type.
-func flag(object json.RawMessage, key string) *bool {
+// boolean returns a boolean member, or nil if it is missing or of another type.
+func boolean(object json.RawMessage, key string) *bool {
 	if found := gjson.GetBytes(object, key); found.IsBool() {
 		return new(found.Bool())
 	}
 	return nil
-}
-
-// nestsDeeper reports whether JSON text has more than limit levels. It needs no stack, so it can run before a parser.
-func nestsDeeper(data []byte, limit int) bool {
-	depth, inString := 0, false
-	for i := 0; i < len(data) && depth <= limit; i++ {
-		switch c := data[i]; {
-		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			i++
-		case !inString && (c == '{' || c == '['):
-			depth++
-		case !inString && (c == '}' || c == ']'):
-			depth--
-		}
-	}
-	return depth > limit
 }

@@ -16,7 +16,7 @@ func (r *Registry) BeginLogin(ctx context.Context, server, redirectURL string) (
 	}
 	address, err := client.Begin(ctx, redirectURL)
 	if err != nil {
-		return "", errorf(codeUpstream, "The sign-in to %q could not start: %s", server, r.secrets.masker.Load().Text(err.Error()))
+		return "", errorf(codeUpstream, "The sign-in to %q could not start: %s", server, r.secrets.mask(err.Error()))
 	}
 	return address, nil
 }
@@ -29,7 +29,7 @@ func (r *Registry) FinishLogin(ctx context.Context, callback url.Values) (string
 		return "", errorf(codeBadRequest, "This sign-in is unknown or has expired. Start it again.")
 	}
 	if err := client.Finish(ctx, callback); err != nil {
-		return "", errorf(codeBadRequest, "The sign-in failed: %s", r.secrets.masker.Load().Text(err.Error()))
+		return "", errorf(codeBadRequest, "The sign-in failed: %s", r.secrets.mask(err.Error()))
 	}
 	return server, r.stored(ctx, r.store.MarkLogin(ctx, server))
 }
@@ -43,7 +43,7 @@ func (r *Registry) Logout(ctx context.Context, server string) error {
 	if err := client.SignOut(ctx); err != nil {
 		return r.storeError(err)
 	}
-	return r.stored(ctx, r.store.MarkLogin(ctx, server))
+	return r.stored(ctx, r.store.MarkLogin(ctx, listedName(server)))
 }
 
 func (r *Registry) oauthClient(name string) (*oauth.Client, error) {
@@ -52,7 +52,7 @@ func (r *Registry) oauthClient(name string) (*oauth.Client, error) {
 		return nil, err
 	}
 	if !server.OAuth {
-		return nil, errorf(codeConflict, "Server %q does not use OAuth: that takes a url, with no Authorization header and oauth not set to false.", name)
+		return nil, errorf(codeConflict, "Server %q cannot be signed in to: that takes a valid config with a url, and no Authorization header, client credentials or oauth: false.", name)
 	}
 	return server.running.oauth, nil
 }

@@ -2,8 +2,15 @@ package registry
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // Options configure a Registry. The zero value gives the built-ins alone, and keeps nothing after Close.
@@ -17,10 +24,11 @@ type Options struct {
 	// Database is a postgres:// URL, for registries that share their state. Default: SQLite in StateDir.
 	Database string
 	// StoreKey encrypts stored credentials, and has 32 bytes or more. Default: one generated into StateDir.
+	// Registries that share a Database need the same key.
 	StoreKey []byte
 	// Workspace is the folder that the file and command built-ins work in. Without one they are unavailable.
 	Workspace string
-	// Enable switches opt-in tools on, by name or glob.
+	// Enable switches opt-in tools on, by name, alias or glob.
 	Enable []string
 	// Passive keeps the registry from storing the tools it finds, so that it can look at a config
 	// without disturbing another registry on the same state.
@@ -50,7 +58,7 @@ type ServerConfig struct {
 
 // Limits are the sizes past which a Registry refuses. Zero means the default.
 type Limits struct {
-	JSONDepth     int           // nesting of arguments and of a server's messages; 256
+	JSONDepth     int           // nesting of arguments and of a server's messages; 256, and 1,000 at most
 	MessageBytes  int64         // one message from a server; 32 MiB
 	Tools         int           // tools per server; 50,000
 	Pages         int           // pages per list; 5,000
@@ -61,12 +69,34 @@ type Limits struct {
 	HistoryBytes  int           // kept of each argument set and result; 256 KiB
 }
 
-// withDefaults fills in the limits that this package enforces itself.
-func (o Options) withDefaults() Options {
-	o.Limits.JSONDepth = cmp.Or(o.Limits.JSONDepth, 256)
-	o.Limits.ConfigBytes = cmp.Or(o.Limits.ConfigBytes, 64<<20)
-	o.Limits.CallsInFlight = cmp.Or(o.Limits.CallsInFlight, 256)
-	o.Limits.HistoryBytes = cmp.Or(o.Limits.HistoryBytes, 256<<10)
+// settled checks the options, and returns a copy that the program's later doings cannot change.
+// It fills in the limits that this package enforces itself.
+func (o Options) settled() (Options, error) {
+	l := &o.Limits
+	if min(l.JSONDepth, l.Tools, l.Pages, l.CallsInFlight, l.HistoryBytes) < 0 || min(l.MessageBytes, l.ConfigBytes, l.HistoryCalls) < 0 || l.HistoryAge < 0 {
+		return o, fmt.Errorf("a limit cannot be negative: %+v", *l)
+	}
+	if l.JSONDepth > jsontree.MaxDepth {
+		return o, fmt.Errorf("the limit on JSON nesting is %d, and cannot be more than %d", l.JSONDepth, jsontree.MaxDepth)
+	}
+	l.JSONDepth = cmp.Or(l.JSONDepth, 256)
+	l.CallsInFlight = cmp.Or(l.CallsInFlight, 256)
+	l.HistoryBytes = cmp.Or(l.HistoryBytes, 256<<10)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	return o
+	o.StateDir, o.Workspace = absolute(o.StateDir), absolute(o.Workspace)
+	o.Servers, o.Enable, o.ConfigFiles = maps.Clone(o.Servers), slices.Clone(o.Enable), slices.Clone(o.ConfigFiles)
+	for i, path := range o.ConfigFiles {
+		if !strings.HasPrefix(path, "~") { // which the loader expands
+			o.ConfigFiles[i] = absolute(path)
+		}
+	}
+	return o, nil
+}
+
+// absolute leaves "" alone, and a path that cannot be resolved to fail where it is used.
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil && path != "" {
+		return full
+	}
+	return path
 }

@@ -3,12 +3,15 @@ package registry
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/toolrack/toolrack/registry/internal/config"
+	"github.com/toolrack/toolrack/registry/internal/provider"
 )
 
-// Caller is who asks. The zero value may use every tool.
+// Caller is who asks. The registry takes its word: authentication is the host's part.
+// The zero value may use every tool.
 type Caller struct {
 	// Name is who the caller is in the history. Default: "local".
 	Name string
@@ -30,7 +33,7 @@ type Profile struct {
 }
 
 // For returns the snapshot as a profile sees it: whatever lies outside does not exist.
-// With "" it returns the snapshot itself.
+// With "" it returns the snapshot itself. A profile that the config lacks is forbidden.
 func (s *Snapshot) For(profile string) (*Snapshot, error) {
 	if profile == "" {
 		return s, nil
@@ -111,7 +114,10 @@ func (s *Snapshot) visible() func(name string) bool {
 	return func(name string) bool {
 		t := s.whole.byName[name]
 		if t == nil {
-			t = &Tool{Name: name}
+			t = &Tool{Name: name, Alias: provider.Alias("", name)}
+			if server, own, isMCP := strings.Cut(name, "."); isMCP {
+				t.Alias = provider.Alias(server, own)
+			}
 		}
 		return t.within(s.profile)
 	}

@@ -14,17 +14,27 @@ import (
 const availabilityInterval = time.Second
 
 func (r *Registry) publishLoop() {
-	ticker := time.NewTicker(availabilityInterval)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-r.life.Done():
 			return
 		case <-r.dirty:
 			r.publish()
-		case <-ticker.C:
-			if slices.ContainsFunc(r.Snapshot().builtins(), func(t *Tool) bool { return t.def.unavailable() != t.UnavailableReason }) {
-				r.publish()
+		}
+	}
+}
+
+// availabilityLoop holds no lock, so that a slow check delays no news of a server.
+func (r *Registry) availabilityLoop() {
+	for tick := time.Tick(availabilityInterval); ; {
+		select {
+		case <-r.life.Done():
+			return
+		case <-tick:
+		}
+		for _, t := range r.Snapshot().builtins() {
+			if t.def.checkAvailability() {
+				r.dirty.raise()
 			}
 		}
 	}
@@ -78,7 +88,7 @@ func (r *Registry) builtinTools(next *Snapshot) []*Tool {
 	var tools []*Tool
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		def := byName[name]
-		tools = append(tools, r.settle(def, toolState{unavailable: def.unavailable(), optIn: def.builtin.OptIn}))
+		tools = append(tools, r.settle(def, toolState{unavailable: *def.unavailable.Load(), optIn: def.builtin.OptIn}))
 	}
 	return tools
 }
@@ -103,14 +113,12 @@ func (r *Registry) observe(s *server) *Server {
 
 // approvals are the digests that a pinned server's tools must have, or nil if any will do.
 func (r *Registry) approvals(s *server, report upstream.Report) map[string]string {
-	if approved, trusted := r.settings.Approvals[s.def.Name]; trusted || !s.def.Pinned {
+	if !s.def.Pinned {
 		s.firstDigests = nil
-		if !s.def.Pinned {
-			return nil
-		}
-		if approved == nil {
-			return map[string]string{}
-		}
+		return nil
+	}
+	if approved := r.settings.Approvals[s.def.Name]; approved != nil {
+		s.firstDigests = nil
 		return approved
 	}
 	if s.firstDigests == nil && report.Listed {

@@ -25,7 +25,7 @@ func (s *Snapshot) Tools(q Query) []*Tool {
 	if strings.TrimSpace(q.Text) == "" {
 		tools = slices.Clone(s.tools)
 	} else {
-		for _, i := range s.index().Search(q.Text) {
+		for _, i := range s.finder.index().Search(q.Text) {
 			tools = append(tools, s.tools[i])
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Snapshot) Tool(name string) (*Tool, error) {
 		err.Details = append(err.Details, Detail{Message: server.unavailable, Diagnosis: server.Diagnosis})
 	}
 	const maxSuggestions = 3
-	near := s.index().Near(name)
+	near := s.finder.names().Near(name)
 	var names []string
 	for _, i := range near[:min(len(near), maxSuggestions)] {
 		suggestion := s.tools[i].Name
@@ -70,11 +70,15 @@ func (s *Snapshot) Tool(name string) (*Tool, error) {
 }
 
 // serverOf finds the server that a name or alias points to, whether or not it has such a tool.
-func (s *Snapshot) serverOf(name string) *Server {
+func (s *Snapshot) serverOf(name string) (found *Server) {
+	separator := "__"
+	if strings.Contains(name, ".") {
+		separator = "."
+	}
 	for _, server := range s.servers {
-		if strings.HasPrefix(name, server.Name+".") || strings.HasPrefix(name, server.Name+"__") {
-			return server
+		if strings.HasPrefix(name, server.Name+separator) {
+			found = server // of a and a__b, the later is the closer fit
 		}
 	}
-	return nil
+	return found
 }

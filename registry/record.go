@@ -87,9 +87,9 @@ func (r *Registry) endRecord(ctx context.Context, entry *store.Call, result json
 		entry.Status = store.StatusFailed
 	}
 	if err != nil {
-		entry.Error = r.secrets.masker.Load().Text(err.Error())
+		entry.Error = r.secrets.mask(err.Error())
 	}
-	if entry.Status == store.StatusOK && (entry.Tool == inspectCalls || entry.Tool == inspectStats) {
+	if entry.Status == store.StatusOK && entry.Category == introspection && (entry.Tool == inspectCalls || entry.Tool == inspectStats) {
 		// Kept whole, each look at the history would hold all the earlier ones.
 		result = builtin.Text(fmt.Sprintf("[%d bytes about the history itself, not kept]", len(result)))
 	}

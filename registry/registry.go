@@ -56,8 +56,12 @@ type Registry struct {
 // Open starts a registry and returns at once, with the tools that it remembers. Servers connect in the
 // background: see [Registry.WaitReady]. The context bounds the opening alone. Call Close when done.
 func Open(ctx context.Context, opts Options) (*Registry, error) {
+	opts, err := opts.settled()
+	if err != nil {
+		return nil, err
+	}
 	r := &Registry{
-		opts:      opts.withDefaults(),
+		opts:      opts,
 		startedAt: time.Now().UTC(),
 		dirty:     newSignal(),
 		unsaved:   newSignal(),
@@ -82,18 +86,14 @@ func (r *Registry) open(ctx context.Context) error {
 	if err := r.openState(ctx); err != nil {
 		return err
 	}
-	settings, err := r.store.Settings(ctx)
-	if err != nil {
-		return fmt.Errorf("reading the store: %w", err)
-	}
+	// In this order, a server that another replica adds meanwhile is not taken for a removed one.
 	remembered, err := r.store.Catalogs(ctx)
 	if err != nil {
 		return fmt.Errorf("reading the store: %w", err)
 	}
-	if r.opts.Workspace != "" {
-		if r.opts.Workspace, err = filepath.Abs(r.opts.Workspace); err != nil {
-			return err
-		}
+	settings, err := r.store.Settings(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the store: %w", err)
 	}
 	r.host = builtin.Host{Workspace: r.opts.Workspace, Ledger: r.ledger, Protected: r.protectedPaths}
 
@@ -107,35 +107,35 @@ func (r *Registry) open(ctx context.Context) error {
 	})
 	r.workers.Go(r.publishLoop)
 	r.workers.Go(r.settingsLoop)
+	r.workers.Go(r.availabilityLoop)
 	if !r.opts.Passive {
 		saved := map[string]*upstream.Catalog{}
 		for _, catalog := range remembered {
 			saved[catalog.Server] = nil
 		}
 		r.workers.Go(func() { r.rememberLoop(saved) })
+		r.workers.Go(r.warmLoop)
 	}
-	return r.watchFiles(files.Files)
+	if len(files.Files) > 0 {
+		r.watcher = config.Watch(func() { _ = r.Reload() }) // it reports its own failures
+		r.watcher.Set(files.Files)
+	}
+	return nil
 }
 
 func (r *Registry) openState(ctx context.Context) (err error) {
 	if r.opts.StateDir == "" {
-		if r.opts.StateDir, err = os.MkdirTemp("", "toolrack"); err != nil {
+		if r.opts.StateDir, err = os.MkdirTemp(absolute(os.TempDir()), "toolrack"); err != nil {
 			return err
 		}
 		r.cleanUp = append(r.cleanUp, func() error { return os.RemoveAll(r.opts.StateDir) })
-	}
-	if r.opts.StateDir, err = filepath.Abs(r.opts.StateDir); err != nil {
-		return err
 	}
 	if r.store, err = openStore(ctx, r.opts); err != nil {
 		return err
 	}
 	r.cleanUp = append(r.cleanUp, r.store.Close)
-	if r.ledger, err = proc.OpenLedger(filepath.Join(r.opts.StateDir, "processes")); err != nil {
-		return err
-	}
-	r.cleanUp = append(r.cleanUp, r.ledger.Close)
-	return nil
+	r.ledger, err = proc.OpenLedger(filepath.Join(r.opts.StateDir, "processes"))
+	return err
 }
 
 func openStore(ctx context.Context, opts Options) (_ *store.Store, err error) {
@@ -156,10 +156,18 @@ func openStore(ctx context.Context, opts Options) (_ *store.Store, err error) {
 
 // protectedPaths are what file tools must not touch, even inside the workspace.
 func (r *Registry) protectedPaths() []string {
-	return append([]string{r.opts.StateDir}, r.Snapshot().config.Files...)
+	paths := []string{r.opts.StateDir}
+	if s := r.Snapshot(); s != nil {
+		paths = append(paths, s.config.Files...)
+		for _, server := range s.servers {
+			paths = append(paths, server.running.def.Files...)
+		}
+	}
+	return paths
 }
 
-// Close interrupts running calls, stops every server, and returns when all is gone.
+// Close interrupts running calls, stops every server, and returns when all is gone. It waits for
+// registered functions to return, so it must not be called from one. Calling it again does nothing.
 func (r *Registry) Close() error { return r.close() }
 
 func (r *Registry) shutDown() error {
@@ -181,7 +189,7 @@ func (r *Registry) shutDown() error {
 	return err
 }
 
-// Snapshot returns the current state of everything. It never waits.
+// Snapshot returns the current state of everything. It never waits. After Close it returns the last one.
 func (r *Registry) Snapshot() *Snapshot { return r.snapshot.Load() }
 
 // WaitReady returns the first snapshot in which every server has had its first try, whatever came of it.

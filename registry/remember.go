@@ -44,6 +44,8 @@ func (r *Registry) remember(ctx context.Context, saved map[string]*upstream.Cata
 		if err := r.trust(ctx, server); err != nil {
 			return err
 		}
+	}
+	for _, server := range snapshot.servers {
 		if catalog := server.running.offer.catalog; server.listed && saved[server.Name] != catalog {
 			next := store.Catalog{Server: server.Name, Identity: server.running.def.Identity(), Body: encode(catalog)}
 			if err := r.saveCatalog(ctx, snapshot, next, catalog.Tools); err != nil {
@@ -84,12 +86,11 @@ func (r *Registry) saveCatalog(ctx context.Context, snapshot *Snapshot, next sto
 	var before upstream.Catalog
 	_ = json.Unmarshal(old.Body, &before) // with none, every tool is new
 	changes := compareTools(next.Server, before.Tools, tools)
+	if err := r.countBroken(ctx, snapshot, before.Tools, changes); err != nil {
+		return err
+	}
 	for i, change := range changes {
-		if change.Type != "added" {
-			if changes[i].BrokenCalls, err = r.countBroken(ctx, change.Tool, snapshot.byName[change.Tool]); err != nil {
-				return err
-			}
-		}
+		changes[i].Summary, changes[i].Diff = r.secrets.mask(change.Summary), r.secrets.mask(change.Diff)
 	}
 	swapped, err := r.store.SwapCatalog(ctx, old, next, changes)
 	if err == nil && !swapped {

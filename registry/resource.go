@@ -41,7 +41,8 @@ func (r *Registry) ReadResource(ctx context.Context, caller Caller, server, uri 
 }
 
 // WatchResource calls updated, which must not block, whenever the server says that a resource has changed,
-// until stop is called. The context bounds the subscribing alone.
+// until stop is called or a new definition or sign-in replaces the server. It outlasts reconnections, and
+// keeps the server awake. The context bounds the subscribing alone. Do not call stop from updated.
 func (r *Registry) WatchResource(ctx context.Context, caller Caller, server, uri string, updated func()) (stop func(), err error) {
 	var unsubscribe func()
 	_, err = r.ask(ctx, caller, server, func(ctx context.Context, s *upstream.Supervisor) (_ json.RawMessage, err error) {
@@ -52,7 +53,7 @@ func (r *Registry) WatchResource(ctx context.Context, caller Caller, server, uri
 		return nil, err
 	}
 	unwatch := r.resourceUpdates.add(func(id resourceID) {
-		if id != (resourceID{server, uri}) {
+		if id != (resourceID{listedName(server), uri}) {
 			return
 		}
 		if _, err := r.wholeServer(caller, server); err == nil {
@@ -81,11 +82,11 @@ func (r *Registry) ask(ctx context.Context, caller Caller, name string, request 
 	defer leave()
 	release, err := server.running.supervisor.Hold(ctx)
 	if err != nil {
-		return nil, upstreamError(err)
+		return nil, r.failure(err)
 	}
 	defer release()
 	result, err := request(ctx, server.running.supervisor)
-	return result, upstreamError(err)
+	return result, r.failure(err)
 }
 
 // wholeServer finds a server whose prompts and resources the caller may use.

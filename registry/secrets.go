@@ -11,7 +11,7 @@ import (
 // keptTokens bounds the OAuth tokens to mask, since each refresh brings new ones.
 const keptTokens = 256
 
-// secrets are the values to keep out of the history. A configured one is never forgotten:
+// secrets are the values to keep out of the history, logs and diagnoses. A configured one is never forgotten:
 // a call that began before its server was removed may still echo it.
 type secrets struct {
 	mu         sync.Mutex
@@ -38,5 +38,7 @@ func (s *secrets) addToken(token string) {
 		s.rebuild()
 	}
 }
+
+func (s *secrets) mask(text string) string { return s.masker.Load().Text(text) }
 
 func (s *secrets) rebuild() { s.masker.Store(mask.New(slices.Concat(s.configured, s.tokens))) }

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/toolrack/toolrack/registry/internal/oauth"
 	"github.com/toolrack/toolrack/registry/internal/upstream"
 )
 
@@ -72,7 +74,7 @@ func newServer(running server, report upstream.Report, tools []*Tool) *Server {
 		Definition:      def.Definition,
 		Editable:        def.Source == sourceAPI,
 		Pinned:          def.Pinned,
-		OAuth:           running.oauth != nil,
+		OAuth:           oauth.CanSignIn(def),
 		Restarts:        report.Restarts,
 		running:         running,
 		tools:           tools,
@@ -82,7 +84,7 @@ func newServer(running server, report upstream.Report, tools []*Tool) *Server {
 		whole:           true,
 	}
 	for _, t := range tools {
-		if t.def.uncompilable.Load() {
+		if t.def.ranUnchecked.Load() {
 			s.Warnings = append(s.Warnings, t.SchemaError().Error())
 		}
 	}
@@ -117,15 +119,17 @@ func (s *Server) Logs(after int64) []LogEntry {
 // Servers lists the MCP servers by name.
 func (s *Snapshot) Servers() []*Server { return slices.Clone(s.servers) }
 
-// Server finds a server by name.
+// Server finds a server by name, in which a dot stands for the _ that it became.
 func (s *Snapshot) Server(name string) (*Server, error) {
 	for _, server := range s.servers {
-		if server.Name == name {
+		if server.Name == listedName(name) {
 			return server, nil
 		}
 	}
 	return nil, errorf(codeNotFound, "There is no server named %.200q.", name)
 }
+
+func listedName(server string) string { return strings.ReplaceAll(server, ".", "_") }
 
 // RefreshServer lists a server's tools again now, waking it if it sleeps. The next snapshot has the outcome.
 func (r *Registry) RefreshServer(ctx context.Context, name string) error {
@@ -146,5 +150,5 @@ func (r *Registry) control(ctx context.Context, name string, action func(*upstre
 	if !errors.Is(err, context.Canceled) {
 		r.publish()
 	}
-	return upstreamError(err)
+	return r.failure(err)
 }

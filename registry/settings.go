@@ -1,10 +1,10 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -40,7 +40,7 @@ func (r *Registry) loadSettings(ctx context.Context) error {
 	r.update(func() {
 		previous := r.settings
 		r.settings = settings
-		if !reflect.DeepEqual(previous.Servers, settings.Servers) || !maps.Equal(previous.Logins, settings.Logins) ||
+		if !maps.EqualFunc(previous.Servers, settings.Servers, bytes.Equal) || !maps.Equal(previous.Logins, settings.Logins) ||
 			!slices.Equal(previous.Unreadable, settings.Unreadable) {
 			r.reconcile(nil)
 		}
@@ -75,8 +75,8 @@ func (r *Registry) Approve(ctx context.Context, tool, digest string) error {
 	if err != nil {
 		return err
 	}
-	server := snapshot.serverOf(t.Server + ".")
-	if server == nil || !server.Pinned {
+	server, err := snapshot.Server(t.Server)
+	if err != nil || !server.Pinned {
 		return errorf(codeBadRequest, "%s is not on a pinned server, so it needs no approval.", t.Name)
 	}
 	if digest != t.Digest {
@@ -145,7 +145,7 @@ func (r *Registry) checkServer(name string, entry json.RawMessage) (string, json
 		return "", nil, errorf(codeBadRequest, "Server %q: %v", name, err)
 	}
 	// A missing variable is no reason to refuse: the server shows it, and another replica may have it.
-	if problem := config.ParseServer(name, sourceAPI, entry).Problem; problem != nil && problem.Code == "invalid_config" {
+	if problem := config.ParseServer(name, sourceAPI, entry).Problem; problem != nil && problem.Code == config.InvalidConfig {
 		return "", nil, errorf(codeBadRequest, "%s %s", problem.Message, problem.Hint)
 	}
 	return name, entry, nil
@@ -165,7 +165,7 @@ func (r *Registry) DeleteServer(ctx context.Context, name string) error {
 			return r.storeError(err)
 		}
 	}
-	return r.stored(ctx, r.store.DeleteServer(ctx, name))
+	return r.stored(ctx, r.store.DeleteServer(ctx, server.Name))
 }
 
 func errNotEditable(server *Server) error {

@@ -4,10 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"sync"
 
 	"github.com/toolrack/toolrack/registry/internal/config"
-	"github.com/toolrack/toolrack/registry/internal/search"
 )
 
 // Snapshot is the immutable state of a registry at one moment, whole or as one profile sees it.
@@ -30,7 +28,7 @@ type palette struct {
 	tools    []*Tool // built-ins first, then by name
 	revision string
 	byName   map[string]*Tool // and by alias
-	index    func() *search.Index
+	finder   *finder
 }
 
 func newPalette(tools []*Tool, previous *Snapshot) *palette {
@@ -44,13 +42,11 @@ func newPalette(tools []*Tool, previous *Snapshot) *palette {
 		p.byName[t.Name], p.byName[t.Alias] = t, t
 	}
 	p.revision = hex.EncodeToString(hash.Sum(nil)[:12])
-	p.index = sync.OnceValue(func() *search.Index {
-		documents := make([]*search.Document, len(tools))
-		for i, t := range tools {
-			documents[i] = t.def.document()
-		}
-		return search.NewIndex(documents)
-	})
+	if previous != nil && slices.EqualFunc(tools, previous.tools, func(a, b *Tool) bool { return a.def == b.def }) {
+		p.finder = previous.finder
+	} else {
+		p.finder = newFinder(tools)
+	}
 	return p
 }
 
@@ -64,7 +60,8 @@ func (p *palette) builtins() []*Tool {
 // Revision identifies the tools and their states. Equal palettes have equal revisions, in any process.
 func (s *Snapshot) Revision() string { return s.revision }
 
-// Superseded is closed when the registry has a newer snapshot.
+// Superseded is closed when the registry has a newer snapshot, which may or may not differ in its tools.
+// The last snapshot before Close is never superseded.
 func (s *Snapshot) Superseded() <-chan struct{} { return s.superseded }
 
 // Ready reports whether every server has had its first try, whatever came of it.

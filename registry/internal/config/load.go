@@ -143,8 +143,10 @@ func twiceWarning(what, earlier, later string) string {
 
 // ParseServer reads one entry of an mcpServers map. Any fault is the server's Problem.
 func ParseServer(name, source string, entry []byte) Server {
-	e := parseEntry(entry)
-	return e.resolve(e.name(name), source, place{}, &sideFiles{})
+	e, files := parseEntry(entry), &sideFiles{}
+	server := e.resolve(e.name(name), source, place{}, files)
+	server.Files = files.paths
+	return server
 }
 
 func parseEntry(text []byte) *entry {

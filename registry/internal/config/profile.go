@@ -12,14 +12,6 @@ type Profile struct {
 	ReadOnly                 bool
 }
 
-// Allows reports whether the profile has a tool. No include list means every tool.
-func (p Profile) Allows(tool string, readOnly bool) bool {
-	return (readOnly || !p.ReadOnly) && passes(p.Include, p.Exclude, tool)
-}
-
-// Enables reports whether the profile switches a tool on.
-func (p Profile) Enables(tool string) bool { return matchAny(p.Enable, tool) }
-
 // HasWholeServer reports whether the profile includes every tool that a server could have, and does
 // not exclude them all. It decides who sees the server's prompts and resources.
 func (p Profile) HasWholeServer(server string) bool {

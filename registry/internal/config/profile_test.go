@@ -26,10 +26,6 @@ func TestMatchAgreesWithRegexp(t *testing.T) {
 }
 
 func TestProfile(t *testing.T) {
-	p := Profile{Include: []string{"git.*"}, Exclude: []string{"*.delete_*"}, Enable: []string{"sh*"}, ReadOnly: true}
-	equal(t, []bool{p.Allows("git.log", true), p.Allows("git.log", false), p.Allows("git.delete_a", true), p.Allows("read", true)}, []bool{true, false, false, false})
-	equal(t, []bool{p.Enables("shell"), p.Enables("read")}, []bool{true, false})
-
 	for _, c := range []struct {
 		include, exclude string
 		whole, some      bool

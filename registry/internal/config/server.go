@@ -50,6 +50,7 @@ type Server struct {
 
 	Definition json.RawMessage // for display: Toolrack's own shape, unexpanded and masked
 	Secrets    []string        // to mask in diagnoses, logs and history
+	Files      []string        // the env files that ParseServer read; those of Load are in Config.Files
 	Warnings   []string
 	Problem    *Problem // if set, the server is never started
 }

@@ -27,7 +27,7 @@ type Watcher struct {
 
 // Watch starts a Watcher with no files. It calls changed from one goroutine, once for a burst of
 // changes. changed may call Set, but not Close.
-func Watch(changed func()) (*Watcher, error) {
+func Watch(changed func()) *Watcher {
 	stopped := make(chan struct{})
 	w := &Watcher{stop: sync.OnceFunc(func() { close(stopped) }), done: make(chan struct{})}
 	wait := func(d time.Duration) bool {
@@ -55,7 +55,7 @@ func Watch(changed func()) (*Watcher, error) {
 			changed()
 		}
 	}()
-	return w, nil
+	return w
 }
 
 // Set replaces the files that are watched. They need not exist. One that is new to the Watcher and

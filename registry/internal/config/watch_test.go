@@ -14,8 +14,7 @@ func TestWatcher(t *testing.T) {
 		folder := t.TempDir()
 		in := func(name string) string { return filepath.Join(folder, name) }
 		var calls atomic.Int32
-		w, err := Watch(func() { calls.Add(1) })
-		must(t, err)
+		w := Watch(func() { calls.Add(1) })
 		defer w.Close()
 		expect := func(want int32, after string) {
 			t.Helper()

@@ -53,6 +53,9 @@ func spellings(secret string) []string {
 	json.HTMLEscape(&html, []byte(escaped))
 	forms := []string{secret, escaped, html.String(), asciiOnly(escaped), strings.ReplaceAll(escaped, "/", `\/`)}
 
+	twice := quote([]byte(escaped)) // JSON in a text block, as protocol traffic has it
+	forms = append(forms, string(twice[1:len(twice)-1]))
+
 	query := url.QueryEscape(secret)
 	component := strings.ReplaceAll(query, "+", "%20")
 	for _, form := range []string{query, component, strings.ReplaceAll(component, "%2F", "/"), url.PathEscape(secret), url.User(secret).String()} {

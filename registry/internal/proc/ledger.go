@@ -21,7 +21,3 @@ func OpenLedger(dir string) (*Ledger, error) {
 	}
 	return l, nil
 }
-
-// Close ends the use of the ledger. Each record belongs to its Process, and
-// stays until that is stopped.
-func (*Ledger) Close() error { return nil }

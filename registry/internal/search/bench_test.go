@@ -54,9 +54,9 @@ func BenchmarkSearch(b *testing.B) {
 }
 
 func BenchmarkNear(b *testing.B) {
-	x := indexOf(manyTools(b, 10_000))
+	names := namesOf(indexOf(manyTools(b, 10_000)))
 	for b.Loop() {
-		x.Near("github7.craete_issue")
+		names.Near("github7.craete_issue")
 	}
 }
 

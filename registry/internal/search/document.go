@@ -29,8 +29,8 @@ const maxField = 4096
 
 // Document is a tool, analysed. It is immutable, and any number of indexes may share it.
 type Document struct {
+	squashedName
 	name, alias string
-	full, bare  string     // squashed, with and without the server
 	text        string     // folded: all that a substring may match
 	trigrams    trigramSet // of text
 	words       []occurrence
@@ -46,8 +46,8 @@ type occurrence struct {
 func Analyse(s Source) *Document {
 	d := &Document{
 		name: s.Name, alias: s.Alias,
-		full: squash(s.Name), bare: squash(bareName(s.Name)),
-		text: fold(strings.Join(append([]string{s.Name, s.Description}, s.BlockTypes...), "\x00")),
+		squashedName: squashName(s.Name),
+		text:         fold(strings.Join(append([]string{s.Name, s.Description}, s.BlockTypes...), "\x00")),
 	}
 	d.trigrams = trigramsOf(d.text)
 	d.words = make([]occurrence, 0, 64)

@@ -8,8 +8,25 @@ import (
 // maxNear is the length in bytes past which a name has no near matches.
 const maxNear = 256
 
-// Near returns the tools that someone who asked for name may have meant, closest first.
-func (x *Index) Near(name string) []int {
+// Names finds near matches among tools' names. Unlike an Index, it costs next to nothing to make.
+type Names []squashedName
+
+// A squashedName is a tool's name, with and without the server.
+type squashedName struct{ full, bare string }
+
+func squashName(name string) squashedName { return squashedName{squash(name), squash(bareName(name))} }
+
+// NewNames takes names such as server.tool.
+func NewNames(names []string) Names {
+	all := make(Names, len(names))
+	for i, name := range names {
+		all[i] = squashName(name)
+	}
+	return all
+}
+
+// Near returns the positions of the tools that someone who asked for name may have meant, closest first.
+func (n Names) Near(name string) []int {
 	if len(name) > maxNear {
 		return nil
 	}
@@ -20,7 +37,7 @@ func (x *Index) Near(name string) []int {
 	// Slips are allowed by the tool's own name, or a long server name would make all its tools look alike.
 	allowed := min(3, (len(bare)+1)/4)
 	var hits []hit
-	for i, d := range x.documents {
+	for i, d := range n {
 		if slips := distance(full, d.full, allowed); slips <= allowed {
 			hits = append(hits, newHit(i, 1/float32(1+slips)))
 		} else if slips := distance(bare, d.bare, allowed); slips <= allowed {

@@ -24,6 +24,14 @@ func indexOf(sources []Source) *Index {
 	return NewIndex(documents)
 }
 
+func namesOf(x *Index) Names {
+	var names []string
+	for _, d := range x.documents {
+		names = append(names, d.name)
+	}
+	return NewNames(names)
+}
+
 var palette = []Source{
 	{Name: "read", Alias: "read", Description: "Show a text document."},
 	{Name: "shell", Alias: "shell", Description: "Run a command.", BlockTypes: []string{"shell", "c++"}},
@@ -125,7 +133,7 @@ func TestEqualsKeepTheirOrder(t *testing.T) {
 }
 
 func TestEmptyIndex(t *testing.T) {
-	if x := NewIndex(nil); len(x.Search("anything"))+len(x.Near("anything")) > 0 {
+	if x := NewIndex(nil); len(x.Search("anything"))+len(NewNames(nil).Near("anything")) > 0 {
 		t.Error("found something in nothing")
 	}
 }
@@ -146,7 +154,7 @@ func TestNear(t *testing.T) {
 		"...":                    "",
 		strings.Repeat("a", 1e6): "",
 	} {
-		if got := names(x.Near(name)); got != want {
+		if got := names(namesOf(x).Near(name)); got != want {
 			t.Errorf("near %.40q: %q, want %q", name, got, want)
 		}
 	}
@@ -175,7 +183,7 @@ func FuzzSearch(f *testing.F) {
 		holder := Analyse(mcpTool("fuzz", "holder", before+query+after))
 		x := NewIndex(append(slices.Clone(shared), holder))
 		found := x.Search(query)
-		for _, positions := range [][]int{found, x.Near(query)} {
+		for _, positions := range [][]int{found, namesOf(x).Near(query)} {
 			if distinct := slices.Compact(slices.Sorted(slices.Values(positions))); len(distinct) != len(positions) {
 				t.Errorf("a tool is listed twice: %v", positions)
 			}

@@ -17,7 +17,7 @@ import (
 // CallTool returns a tool's result as sent. progress may be nil; it is called
 // on this goroutine. A call that may have run is never sent again.
 func (s *Supervisor) CallTool(ctx context.Context, name string, arguments json.RawMessage, progress func(Progress)) (json.RawMessage, error) {
-	params, err := appendObject(append(member("name", name), `,"arguments":`...), arguments)
+	params, err := s.appendObject(append(member("name", name), `,"arguments":`...), arguments)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (s *Supervisor) ReadResource(ctx context.Context, uri string) (json.RawMess
 
 // Complete returns the result of completion/complete as sent.
 func (s *Supervisor) Complete(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-	compact, err := appendObject(nil, params)
+	compact, err := s.appendObject(nil, params)
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +57,12 @@ func (s *Supervisor) Complete(ctx context.Context, params json.RawMessage) (json
 }
 
 // appendObject appends a JSON object on one line. Nothing at all is an empty one.
-func appendObject(b []byte, object json.RawMessage) ([]byte, error) {
+func (s *Supervisor) appendObject(b []byte, object json.RawMessage) ([]byte, error) {
 	text := string(bytes.TrimSpace(object))
 	if text == "" || text == "null" {
 		return append(b, "{}"...), nil
 	}
-	if err := checkJSON(text); err != nil {
+	if err := checkJSON(text, s.opts.MaxDepth); err != nil {
 		return nil, fmt.Errorf("the arguments cannot be sent: %w", err)
 	}
 	if text[0] != '{' {
@@ -93,7 +93,7 @@ func (s *Supervisor) request(ctx context.Context, r request, name string, argume
 		result, err = send()
 	}
 	if err == nil {
-		err = checkResult(result)
+		err = checkResult(result, s.opts.MaxDepth)
 	}
 	if err != nil {
 		return nil, s.outward(err)
@@ -108,11 +108,11 @@ func (s *session) bindingsOf(tool string) []binding {
 	return nil
 }
 
-func checkResult(result string) error {
+func checkResult(result string, maxDepth int) error {
 	if !strings.HasPrefix(result, "{") {
 		return errors.New("the server's result is not a JSON object")
 	}
-	if err := checkJSON(result); err != nil {
+	if err := checkJSON(result, maxDepth); err != nil {
 		return fmt.Errorf("the server's result cannot be used: %w", err)
 	}
 	if strings.Contains(result, "input_required") && gjson.Get(result, "resultType").Str == "input_required" {

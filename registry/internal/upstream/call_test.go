@@ -135,8 +135,8 @@ func TestMessageLimits(t *testing.T) {
 		nested := func(depth int) string {
 			return `{"text":"{\"a\":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}"}`
 		}
-		call(t, s, "raw", nested(maxNesting))
-		callFails(t, s, "raw", nested(maxNesting+1), "256 levels")
+		call(t, s, "raw", nested(defaultDepth))
+		callFails(t, s, "raw", nested(defaultDepth+1), "256 levels")
 		equal(t, s.Report().Restarts, 0)
 	})
 }

@@ -40,7 +40,7 @@ func TestDeepNestingNeedsNoStack(t *testing.T) {
 	t.Parallel()
 	l, p := offline()
 	l.receive(frame{data: []byte(`{"jsonrpc":"2.0","id":1,"result":{"a":` + strings.Repeat("[", 1<<20))}, 0)
-	contains(t, checkResult((<-p.done).result).Error(), "256 levels")
+	contains(t, checkResult((<-p.done).result, defaultDepth).Error(), "256 levels")
 }
 
 func TestEvents(t *testing.T) {
@@ -84,7 +84,7 @@ func FuzzStdioFraming(f *testing.F) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 		if len(p.done) > 0 {
-			if a := <-p.done; a.err == nil && checkResult(a.result) == nil && !json.Valid([]byte(a.result)) {
+			if a := <-p.done; a.err == nil && checkResult(a.result, defaultDepth) == nil && !json.Valid([]byte(a.result)) {
 				t.Fatalf("passed %q as JSON", a.result)
 			}
 		}

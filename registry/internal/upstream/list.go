@@ -136,20 +136,20 @@ func (s *session) fetchPage(ctx context.Context, g *listing, r request) (string,
 		return "", fmt.Errorf("the answer has no list named %q", g.member)
 	}
 	for _, entry := range entries.Array() {
-		if err := g.add(entry, s.opts.MaxTools); err != nil {
+		if err := g.add(entry, s.opts.MaxTools, s.opts.MaxDepth); err != nil {
 			if g.flawed++; g.flawed <= 5 {
 				g.flaws = append(g.flaws, err.Error())
 			}
 		}
 	}
-	if next := page.Get("nextCursor"); next.String() != "" && checkJSON(next.Raw) == nil {
+	if next := page.Get("nextCursor"); next.String() != "" && checkJSON(next.Raw, s.opts.MaxDepth) == nil {
 		return string(pretty.Ugly([]byte(next.Raw))), nil
 	}
 	return "", nil
 }
 
 // add keeps an entry if it is usable, and returns what is wrong with it.
-func (g *listing) add(entry gjson.Result, limit int) error {
+func (g *listing) add(entry gjson.Result, limit, maxDepth int) error {
 	key := entry.Get(g.key).Str
 	if !entry.IsObject() || key == "" {
 		return fmt.Errorf("one with no %s was left out", g.key)
@@ -158,7 +158,7 @@ func (g *listing) add(entry gjson.Result, limit int) error {
 	if g.keys[key] {
 		return flaw("is a duplicate, and the first was kept")
 	}
-	if err := checkJSON(entry.Raw); err != nil {
+	if err := checkJSON(entry.Raw, maxDepth); err != nil {
 		return flaw("was left out, as " + err.Error())
 	}
 	if g.bound != nil && strings.Contains(entry.Raw, headerMark) {

@@ -103,7 +103,7 @@ func TestMalformedEntriesCostOnlyThemselves(t *testing.T) {
 	}
 	odd := `{"name":"odd","z":1.50,"inputSchema":{"maximum":9007199254740993},"annotations":{"readOnlyHint":"true"},"description":"<b>\u00e9"}`
 	file := write(t, tempPath(t), `{"tools":[null,{"name":7},`+odd+`,`+tool("odd")+`,{"name":"bare"},`+
-		tool("bad\xff")+`,`+nested("deep", maxNesting)+`,`+nested("deeper", maxNesting+1)+`,"text"]}`)
+		tool("bad\xff")+`,`+nested("deep", defaultDepth)+`,`+nested("deeper", defaultDepth+1)+`,"text"]}`)
 	r := connected(t, legacyStdio.fixture(t, "-file", file)).Report()
 	equal(t, names(r.Catalog.Tools), "odd bare bad\uFFFD deep")
 	equal(t, string(r.Catalog.Tools[0]), odd)

@@ -28,6 +28,7 @@ const (
 	logLines   = 200 // of each group
 	logWidth   = 1000
 	tokensKept = 64
+	minSlack   = 256 // for other servers' secrets, whose sizes are not known
 )
 
 // A trafficLog keeps recent lines. Adding one only copies it; masking waits
@@ -40,6 +41,7 @@ type trafficLog struct {
 
 	secrets, tokens []string
 	masker          *mask.Masker
+	others          func(string) string // masks other servers' secrets; may be nil
 	// slack is kept beyond logWidth, so that a secret across the cut is seen whole.
 	slack int
 }
@@ -71,7 +73,7 @@ func newTrafficLog(secrets []string) *trafficLog {
 
 func (l *trafficLog) remask() {
 	all := slices.Concat(l.secrets, l.tokens)
-	l.masker, l.slack = mask.New(all), 1
+	l.masker, l.slack = mask.New(all), minSlack
 	for _, secret := range all {
 		l.slack = max(l.slack, 3*len(secret)) // its size when URL-encoded
 	}
@@ -91,6 +93,9 @@ func (l *trafficLog) mask(text string) string {
 	l.mu.Lock()
 	masker := l.masker
 	l.mu.Unlock()
+	if l.others != nil {
+		text = l.others(text)
+	}
 	return masker.Text(text)
 }
 
@@ -139,12 +144,11 @@ func (l *trafficLog) entries(after int64) []LogEntry {
 			slots = append(slots, s)
 		}
 	}
-	masker := l.masker
 	l.mu.Unlock()
 
 	entries := make([]LogEntry, len(slots))
 	for i, s := range slots {
-		text := masker.Text(s.Text)
+		text := l.mask(s.Text)
 		s.Text = shorten(text, max(0, min(logWidth, len(text)-s.torn)))
 		entries[i] = s.LogEntry
 	}

@@ -8,11 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-)
 
-var (
-	errTooDeep = fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxNesting)
-	errNotJSON = errors.New("the JSON is not valid")
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // A message is the envelope of a JSON-RPC message. Its parts are unchecked.
@@ -70,35 +67,14 @@ func answeredID(f frame) int64 {
 }
 
 // checkJSON measures the depth first, as validation recurses.
-func checkJSON(text string) error {
-	if tooDeep(text) {
-		return errTooDeep
+func checkJSON(text string, maxDepth int) error {
+	if jsontree.TooDeep(text, maxDepth) {
+		return fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxDepth)
 	}
 	if !gjson.Valid(text) {
-		return errNotJSON
+		return errors.New("the JSON is not valid")
 	}
 	return nil
-}
-
-func tooDeep(text string) bool {
-	if strings.Count(text, "{")+strings.Count(text, "[") <= maxNesting {
-		return false
-	}
-	depth, quoted := 0, false
-	for i := 0; i < len(text) && depth <= maxNesting; i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '{', c == '[':
-			depth++
-		case c == '}', c == ']':
-			depth--
-		}
-	}
-	return depth > maxNesting
 }
 
 func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -11,6 +11,9 @@ import (
 // run goes round until ctx ends. A round is one try, the session that it may
 // yield, and the rest that follows.
 func (s *Supervisor) run(ctx context.Context) {
+	if s.opts.After != nil {
+		<-s.opts.After
+	}
 	var past history
 	for ctx.Err() == nil {
 		round, interrupt := context.WithCancel(ctx)

@@ -44,6 +44,7 @@ func start(def config.Server, opts Options, timing timing) *Supervisor {
 	opts.Version = cmp.Or(opts.Version, "dev")
 	opts.MaxMessageBytes = cmp.Or(opts.MaxMessageBytes, 32<<20)
 	opts.MaxTools = cmp.Or(opts.MaxTools, 50_000)
+	opts.MaxDepth = cmp.Or(opts.MaxDepth, defaultDepth)
 	opts.MaxPages = cmp.Or(opts.MaxPages, 5_000)
 	report := Report{State: Connecting, Transport: def.Transport, Catalog: cmp.Or(opts.Remembered, &Catalog{}), Stale: opts.Remembered != nil}
 	opts.Remembered = nil // so that it can be freed once replaced
@@ -53,6 +54,7 @@ func start(def config.Server, opts Options, timing timing) *Supervisor {
 		target: &target{def: def, opts: opts, timing: timing, log: newTrafficLog(def.Secrets)},
 		stop:   stop, report: report, interrupt: func() {}, subscribers: map[string]int{},
 	}
+	s.log.others = opts.Mask
 	s.warned = func() { s.update(func() {}) }
 	switch p := def.Problem; {
 	case def.Disabled:

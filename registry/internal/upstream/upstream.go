@@ -25,9 +25,14 @@ type Options struct {
 	Version    string     // Toolrack's, as told to the server
 	Remembered *Catalog   // reported, stale, until the server lists
 	Authorizer Authorizer // nil: none
+	// Mask, if set, hides secrets besides the server's own in logs, diagnoses and errors.
+	Mask func(string) string
+	// After, if set, is closed when the server that this one replaces is gone, with its ports and lock files.
+	After <-chan struct{}
 
 	MaxMessageBytes int64 // 32 MiB
 	MaxTools        int   // 50,000; it bounds the other lists too
+	MaxDepth        int   // levels of JSON nesting; 256
 	MaxPages        int   // 5,000
 
 	// Changed is called when Report has changed, and ResourceUpdated when a
@@ -84,7 +89,7 @@ type Progress struct {
 }
 
 const (
-	maxNesting   = 256
+	defaultDepth = 256
 	maxListBytes = 256 << 20
 	// Progress restarts a call's time-out, up to this many time-outs in all.
 	callTimeoutCap = 10

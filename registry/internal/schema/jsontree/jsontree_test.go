@@ -23,7 +23,7 @@ func TestEditsKeepOrderAndDigits(t *testing.T) {
 }
 
 func TestParseRefuses(t *testing.T) {
-	deep := strings.Repeat("[", maxDepth+2) + strings.Repeat("]", maxDepth+2)
+	deep := strings.Repeat("[", MaxDepth+2) + strings.Repeat("]", MaxDepth+2)
 	for _, text := range []string{``, `{`, `[1,]`, `[1 2]`, `{"a"}`, `{a:1}`, `"\"`, `{} {}`, deep} {
 		if Parse([]byte(text)) != nil {
 			t.Errorf("parsed %.20s", text)
@@ -44,7 +44,7 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		tree := Parse(text)
 		written := [][]byte{tree.Append(nil), tree.AppendCanonical(nil)}
-		if !json.Valid(text) || !utf8.Valid(text) || len(text) > maxDepth {
+		if !json.Valid(text) || !utf8.Valid(text) || len(text) > MaxDepth {
 			return
 		}
 		want, _ := decode(text)

@@ -2,8 +2,8 @@ package jsontree
 
 import "strings"
 
-// maxDepth bounds recursion over a tree. It is also the MCP SDK's limit on nesting.
-const maxDepth = 1000
+// MaxDepth bounds recursion over a tree. It is also the MCP SDK's limit on nesting.
+const MaxDepth = 1000
 
 // Parse indexes JSON text. It returns nil if the structure is broken or too deep. It does not check
 // the spelling of scalars: text that may be invalid needs json.Valid too.
@@ -77,7 +77,7 @@ func (p *parser) children(parent *Node, closer byte, depth int) bool {
 	p.at++
 	first := len(p.open)
 	for !p.take(closer) {
-		if depth == maxDepth || len(p.open) > first && !p.take(',') {
+		if depth == MaxDepth || len(p.open) > first && !p.take(',') {
 			return false
 		}
 		var key string
