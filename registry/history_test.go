@@ -1,0 +1,105 @@
+package registry
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+func TestCallersSeeTheirOwnCalls(t *testing.T) {
+	t.Parallel()
+	r, ctx := ready(t, oneServer(t, fixture())), t.Context()
+	ada, bob := Caller{Name: "ada"}, Caller{Name: "bob"}
+	first := must(r.try(ada, "fx.echo", ""))
+	must(r.try(ada, "fx.fail", ""))
+	must(r.try(bob, "fx.echo", ""))
+	total := func(caller Caller, q HistoryQuery) int64 { return must(r.History(ctx, caller, q)).Total }
+	equal(t, []int64{
+		total(ada, HistoryQuery{}), total(bob, HistoryQuery{}), total(Caller{}, HistoryQuery{}), total(admin, HistoryQuery{}),
+		total(admin, HistoryQuery{Tool: "fx__echo"}), total(admin, HistoryQuery{Status: "tool_error"}), total(admin, HistoryQuery{Since: time.Now()}),
+	}, []int64{2, 1, 0, 3, 2, 1, 0})
+	refused(t, errorOf(r.Record(ctx, bob, first.ID)), codeNotFound)
+	refused(t, errorOf(r.Record(ctx, admin, 99)), codeNotFound)
+	refused(t, errorOf(r.History(ctx, ada, HistoryQuery{Status: "fine"})), codeBadRequest, "tool_error")
+	refused(t, errorOf(r.History(ctx, ada, HistoryQuery{MaxResults: -1})), codeBadRequest, "max_results")
+
+	stats := must(r.Stats(ctx, ada, time.Time{}))
+	equal(t, gjson.GetBytes(stats, "[total_calls,success_rate,by_category.fx,callers.#]").Raw, "[2,0.5,2,1]")
+	equal(t, must(r.try(bob, inspectCalls, `{"tool_name":"fx.echo"}`)).get("structuredContent.calls.#.caller").Raw, `["bob"]`)
+}
+
+func TestSecretsAreMaskedEverywhereButInLiveResults(t *testing.T) {
+	t.Parallel()
+	const secret = `sk-"0123456789/abcdef`
+	const telling = "0123456789" // a part that no encoding changes
+	var log bytes.Buffer
+	opts := configured(t, object{"mcpServers": object{
+		"fx":   fixture(),
+		"down": with(fixture("-stderr", "bad key $API_KEY", "-exit", "1"), "env", object{"API_KEY": secret}),
+	}})
+	opts.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	r := ready(t, opts)
+	down := r.server("down")
+	contains(t, down.Diagnosis.Message, "bad key ***")
+	lacks(t, string(encode([]any{down, down.Logs(0)})), telling)
+
+	// It stays a secret when its server is gone, and in what other servers say.
+	write(t, opts.ConfigFiles[0], object{"mcpServers": object{"fx": fixture()}})
+	check(t, r.Reload())
+	arguments := string(encode(object{"text": secret, "message": secret}))
+	contains(t, r.call("fx.echo", arguments).text(), telling)
+	r.refuses("fx.error", arguments, codeUpstream)
+	equal(t, string(r.last().Arguments), `{"message":"***","text":"***"}`)
+	lacks(t, string(encode(r.history())), telling)
+	lacks(t, string(encode(r.server("fx").Logs(0))), telling)
+
+	check(t, r.Close())
+	lacks(t, log.String(), telling)
+	check(t, filepath.WalkDir(opts.StateDir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && bytes.Contains(must(os.ReadFile(path)), []byte("sk-\\\""+telling)) {
+			t.Error("the secret is in", path)
+		}
+		return err
+	}))
+}
+
+func TestLongValuesAreMaskedAndThenCut(t *testing.T) {
+	t.Parallel()
+	const secret = "sk-0123456789abcdef"
+	opts := oneServer(t, with(fixture(), "env", object{"API_KEY": secret}))
+	opts.Limits.HistoryBytes = 20
+	r := ready(t, opts)
+	text := secret + " " + strings.Repeat("é", 50)
+	equal(t, r.call("fx.echo", `{"text":"`+text+`"}`).get("structuredContent.text").Str, text)
+	record := r.last()
+	equal(t, []any{record.Arguments == nil, record.Result == nil, record.Truncated["arguments"]}, []any{true, true, `{"text":"*** ééé`})
+	equal(t, utf8.ValidString(record.Truncated["result"]) && len(record.Truncated["result"]) == 20, true)
+
+	r.call("fx.raw", "")
+	equal(t, r.last().Truncated, nil)
+}
+
+func TestInspectingDoesNotSnowball(t *testing.T) {
+	t.Parallel()
+	r := ready(t, oneServer(t, fixture()))
+	r.call("fx.echo", `{"text":"needle"}`)
+	first := strings.Count(r.call(inspectCalls, "").text(), "needle")
+	equal(t, first, 3) // the arguments, and the result as text and as structure
+	for range 5 {
+		r.call(inspectStats, "")
+		equal(t, strings.Count(r.call(inspectCalls, "").text(), "needle"), first)
+	}
+	lacks(t, string(r.last().Result), "needle")
+	since := fmt.Sprintf(`{"since":%q}`, time.Now().Add(time.Hour).Format(time.RFC3339))
+	equal(t, r.call(inspectStats, since).get("structuredContent.total_calls").Raw, "0")
+	equal(t, r.call(inspectCalls, `{"since":"yesterday"}`).IsError, true)
+}

@@ -1,0 +1,4 @@
+profiles:
+  reviewer:
+    include: [read, grep, save]
+    readOnly: true
