@@ -1,0 +1,227 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+	"go.uber.org/goleak"
+
+	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/registry"
+)
+
+const (
+	patience = time.Minute
+	legacy   = "2025-11-25"
+)
+
+var fixture string
+
+func TestMain(m *testing.M) {
+	path, err := exec.Command("go", "tool", "-n", "mcp-fixture").Output()
+	if err != nil {
+		panic(err)
+	}
+	fixture = strings.TrimSpace(string(path))
+	goleak.VerifyTestMain(m)
+}
+
+// rig is a gateway over real servers: fx has the fixture's own catalogue, and odd replays a file.
+// The query says who asks: name, scope and profile.
+type rig struct {
+	*testing.T
+	*Gateway
+	dir, url string
+	stop     func()
+	tokens   context.Context // its end is that of every token
+	expire   func()
+}
+
+func newRig(t *testing.T, odd string) *rig {
+	r := &rig{T: t, dir: t.TempDir()}
+	must(t, os.WriteFile(filepath.Join(r.dir, "odd.json"), []byte(odd), 0o600))
+	config := filepath.Join(r.dir, "config.json")
+	must(t, os.WriteFile(config, fmt.Appendf(nil, `{
+		"mcpServers": {
+			"fx": {"command": %[1]q, "args": ["-journal", %[2]q]},
+			"odd": {"command": %[1]q, "args": ["-file", %[3]q, "-protocol", "2026-07-28"]}},
+		"profiles": {"fx": {"include": ["fx.*"]}, "echo": {"include": ["fx.echo"]}}}`,
+		fixture, filepath.Join(r.dir, "journal"), filepath.Join(r.dir, "odd.json")), 0o600))
+	reg, err := registry.Open(t.Context(), registry.Options{ConfigFiles: []string{config}, StateDir: filepath.Join(r.dir, "state")})
+	must(t, err)
+	t.Cleanup(func() { must(t, reg.Close()) })
+	_, err = reg.WaitReady(t.Context())
+	must(t, err)
+
+	stopping := make(chan struct{})
+	r.stop = sync.OnceFunc(func() { close(stopping) })
+	r.tokens, r.expire = context.WithCancel(context.Background())
+	r.Gateway = New(reg, Options{Stopping: stopping, MaxBodyBytes: 1 << 20, Origins: []string{"https://app.example"}, PublicURL: "https://rack.example/tools"})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		query := req.URL.Query()
+		id := auth.Identity{Name: query.Get("name"), Profile: query.Get("profile"), Scope: auth.Call}
+		if query.Get("scope") == "read" {
+			id.Scope = auth.Read
+		}
+		ctx, cancel := context.WithCancel(req.Context())
+		defer cancel()
+		defer context.AfterFunc(r.tokens, cancel)()
+		r.Serve(w, req.WithContext(ctx), id)
+	}))
+	t.Cleanup(server.Close)
+	t.Cleanup(r.stop)
+	r.url = server.URL
+	return r
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func want(t testing.TB, got any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		absent, negated := strings.CutPrefix(part, "!")
+		if text := fmt.Sprint(got); strings.Contains(text, absent) == negated {
+			t.Errorf("want %s in %.2000s", part, text)
+		}
+	}
+}
+
+func (r *rig) eventually(what string, condition func() bool) {
+	r.Helper()
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+func (r *rig) awaitJournal(part string, times int) {
+	r.Helper()
+	r.eventually("the journal has "+part, func() bool {
+		journal, _ := os.ReadFile(filepath.Join(r.dir, "journal"))
+		return strings.Count(string(journal), part) >= times
+	})
+}
+
+func (r *rig) replay(catalog string) {
+	path := filepath.Join(r.dir, "odd.json")
+	must(r, os.WriteFile(path+".new", []byte(catalog), 0o600))
+	must(r, os.Rename(path+".new", path))
+}
+
+func inBothEras(t *testing.T, odd string, test func(r *rig, version string)) {
+	for _, version := range []string{legacy, firstSessionless} {
+		t.Run(version, func(t *testing.T) { test(newRig(t, odd), version) })
+	}
+}
+
+// connect returns a client of the Go SDK, and what it is notified of.
+func (r *rig) connect(version, query string) (*mcp.ClientSession, <-chan string) {
+	r.Helper()
+	heard := make(chan string, 100)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+		ToolListChangedHandler:     func(context.Context, *mcp.ToolListChangedRequest) { heard <- "tools" },
+		PromptListChangedHandler:   func(context.Context, *mcp.PromptListChangedRequest) { heard <- "prompts" },
+		ResourceListChangedHandler: func(context.Context, *mcp.ResourceListChangedRequest) { heard <- "resources" },
+		ResourceUpdatedHandler:     func(_ context.Context, req *mcp.ResourceUpdatedNotificationRequest) { heard <- req.Params.URI },
+	})
+	session, err := client.Connect(r.Context(), &mcp.StreamableClientTransport{Endpoint: r.url + "?" + query}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	must(r, err)
+	r.Cleanup(func() { _ = session.Close() })
+	want(r, session.InitializeResult().ProtocolVersion, version)
+	return session, heard
+}
+
+func (r *rig) next(heard <-chan string) string {
+	r.Helper()
+	select {
+	case what := <-heard:
+		return what
+	case <-time.After(patience):
+		r.Fatal("no notification came")
+		return ""
+	}
+}
+
+// wire is a client that sees the bytes.
+type wire struct {
+	rig                     *rig
+	query, version, session string
+}
+
+const hello = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"` + legacy + `","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`
+
+func (r *rig) wire(version, query string) wire {
+	w := wire{rig: r, query: query, version: version}
+	if version == legacy {
+		resp := w.open(http.MethodPost, hello)
+		w.session = resp.Header.Get(sessionHeader)
+		want(r, drain(resp), "200 ")
+	}
+	return w
+}
+
+func (w wire) open(verb, body string, headers ...string) *http.Response {
+	req, _ := http.NewRequest(verb, w.rig.url+"?"+w.query, strings.NewReader(body))
+	headers = append([]string{"Content-Type", "application/json", "Accept", "*/*", versionHeader, w.version, sessionHeader, w.session}, headers...)
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
+	req.Host = req.Header.Get("Host")
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return &http.Response{Status: err.Error(), Body: http.NoBody}
+	}
+	return resp
+}
+
+// drain returns the status and the body.
+func drain(resp *http.Response) string {
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(resp.Body)
+	return resp.Status + "\n" + string(body)
+}
+
+func (w wire) begin(method, params string, headers ...string) *http.Response {
+	members := parseObject(json.RawMessage(params))
+	if w.version != legacy {
+		meta := parseObject(members.get("_meta")).set(mcp.MetaKeyProtocolVersion, encode(w.version)).set(mcp.MetaKeyClientCapabilities, object{}.json())
+		members = members.set("_meta", meta.json())
+		headers = append([]string{methodHeader, method, nameHeader, gjson.Get(params, "name").Str + gjson.Get(params, "uri").Str}, headers...)
+	}
+	return w.open(http.MethodPost, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, members.json()), headers...)
+}
+
+func (w wire) ask(method, params string, headers ...string) string {
+	return drain(w.begin(method, params, headers...))
+}
+
+func (w wire) call(tool, arguments string, headers ...string) string {
+	return w.ask("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments), headers...)
+}
+
+// listen opens the stream of notifications.
+func (w wire) listen() *http.Response {
+	if w.version == legacy {
+		return w.open(http.MethodGet, "")
+	}
+	return w.begin("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`)
+}
