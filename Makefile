@@ -22,7 +22,7 @@ lint: $(call npm,panel)
 	for os in linux darwin windows; do CGO_ENABLED=0 GOOS=$$os go build -trimpath ./... || exit; done
 	cd panel && npm run lint && npm run types
 
-bench: $(call npm,cmd/bench)
+bench:
 	go run ./cmd/bench $(BENCHFLAGS)
 
 dist:
