@@ -55,8 +55,26 @@ Exit status: 0 fine, 1 the thing asked about failed, 2 wrong usage.`,
 		versionCommand(),
 		demoServerCommand(),
 	)
+	refuseUnknownTopics(root)
 	describeVariables(root)
 	return root
+}
+
+// refuseUnknownTopics makes "help" and "completion" fail on a wrong word, where cobra would print help and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }
 
 func run() int {

@@ -41,7 +41,7 @@ An unavailable tool is listed with the reason in place of its description.`,
 			}
 			out := newTable("NAME", "KIND", "STATE", "DESCRIPTION")
 			for _, tool := range list.Tools {
-				out.add(tool.Name, tool.Kind, toolState(&tool), cmp.Or(tool.UnavailableReason, shorten(tool.Desc, 100)))
+				out.add(tool.Name, tool.Kind, toolState(&tool), cmp.Or(shorten(tool.UnavailableReason, 200), shorten(tool.Desc, 100)))
 			}
 			return out.print(cmd, "No tools match. `toolrack servers` shows whether a server has failed.")
 		},
