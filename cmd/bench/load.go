@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// The one client of every subject. It keeps connections alive, and neither asks for gzip nor decodes it by itself.
+var (
+	client  = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, ResponseHeaderTimeout: time.Minute, DisableCompression: true}}
+	buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+)
+
+// A request is a GET, or with a body a POST.
+type request struct {
+	url, body string
+	header    http.Header
+	status    int // the expected one
+}
+
+type response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// with adds a header.
+func (r request) with(name, value string) request {
+	r.header = r.header.Clone()
+	r.header.Set(name, value)
+	return r
+}
+
+func (r request) expecting(status int) request {
+	r.status = status
+	return r
+}
+
+func (r request) open(ctx context.Context) (*http.Response, error) {
+	method := http.MethodGet
+	if r.body != "" {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, r.url, strings.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = r.header
+	res, err := client.Do(req)
+	if err == nil && res.StatusCode != r.status {
+		defer res.Body.Close()
+		text, _ := io.ReadAll(io.LimitReader(res.Body, 300))
+		return nil, fmt.Errorf("%s answered %d, not %d: %s", r.url, res.StatusCode, r.status, text)
+	}
+	return res, err
+}
+
+// fetch keeps the answer.
+func (r request) fetch(ctx context.Context) (response, error) {
+	res, err := r.open(ctx)
+	if err != nil {
+		return response{}, err
+	}
+	defer res.Body.Close()
+	body := make([]byte, max(res.ContentLength, 0))
+	if res.ContentLength < 0 {
+		body, err = io.ReadAll(res.Body)
+	} else {
+		_, err = io.ReadFull(res.Body, body)
+	}
+	return response{res.StatusCode, res.Header, body}, err
+}
+
+// send reads the whole answer and drops it. io.Discard would read 8 KB at a time, and make the client the bottleneck.
+func (r request) send(ctx context.Context) error {
+	res, err := r.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer res.Body.Close()
+	buffer := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buffer)
+	for err == nil {
+		_, err = res.Body.Read(buffer[:])
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// A subject does the thing that is timed, once.
+type subject func(context.Context) error
+
+// rate is how often a second some clients complete the subject, each starting again as soon as it is answered.
+func rate(ctx context.Context, do subject, clients int, period time.Duration) (float64, error) {
+	var group errgroup.Group
+	var done atomic.Int64
+	start := time.Now()
+	for range clients {
+		group.Go(func() error {
+			for {
+				if err := do(ctx); err != nil {
+					return err
+				}
+				if done.Add(1); time.Since(start) >= period {
+					return nil
+				}
+			}
+		})
+	}
+	err := group.Wait()
+	return float64(done.Load()) / time.Since(start).Seconds(), err
+}
+
+// rates gives each subject a turn in every round, so that noise falls on all alike, and returns their median rates.
+// The order rotates, and a first round warms up. A nil subject is left out, and its rate is 0.
+func (b *bench) rates(ctx context.Context, clients int, subjects ...subject) ([]float64, error) {
+	samples := make([][]float64, len(subjects))
+	for round := range 1 + b.rounds {
+		for turn := range subjects {
+			i := (round + turn) % len(subjects)
+			if subjects[i] == nil {
+				continue
+			}
+			sample, err := rate(ctx, subjects[i], clients, b.turn)
+			if err != nil {
+				return nil, err
+			}
+			if round > 0 {
+				samples[i] = append(samples[i], sample)
+			}
+		}
+	}
+	medians := make([]float64, len(subjects))
+	for i := range medians {
+		medians[i] = median(samples[i])
+	}
+	return medians, nil
+}
+
+func median(samples []float64) float64 {
+	if len(samples) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(samples))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// until repeats the subject until it succeeds, for a minute at most.
+func until(ctx context.Context, pause time.Duration, do subject) error {
+	for start := time.Now(); ; time.Sleep(pause) {
+		if err := do(ctx); err == nil || ctx.Err() != nil || time.Since(start) > time.Minute {
+			return err
+		}
+	}
+}
+
+func millisecondsSince(start time.Time) float64 { return time.Since(start).Seconds() * 1000 }
