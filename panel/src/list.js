@@ -67,7 +67,10 @@ export function virtualList(shelf, signal, choose) {
     current = key;
     const top = position() * ROW_HEIGHT;
     const lowest = top + ROW_HEIGHT - element.clientHeight;
-    if (top >= 0) element.scrollTop = Math.min(top, Math.max(element.scrollTop, lowest));
+    const nearest = Math.min(top, Math.max(element.scrollTop, lowest));
+    const far = Math.abs(nearest - element.scrollTop) > ROW_HEIGHT;
+    if (top >= 0)
+      element.scrollTop = far ? top - Math.floor(element.clientHeight / ROW_HEIGHT / 2) * ROW_HEIGHT : nearest;
     draw();
   }
 

@@ -28,7 +28,9 @@ export function serverLog({ client, signal }, name) {
     const following = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 30;
     if (whole) fill(lines);
     for (const { seq, at, stream, text } of logs.slice(-LOG_LINES)) {
-      lines.append(h("div", { "data-stream": stream }, when(at), h("b", stream), h("span", text)));
+      const message = h("span", { class: /sent|received/.test(stream) && "folded" }, text);
+      message.onclick = () => message.classList.remove("folded");
+      lines.append(h("div", { "data-stream": stream }, when(at), h("b", stream), message));
       after = seq;
     }
     while (lines.children.length > LOG_LINES) lines.firstChild?.remove();

@@ -1,5 +1,4 @@
 /** @import { Context, Extra, Shelf, Tool } from "./shapes.js" */
-import { h } from "./dom.js";
 import { qualified, rowLines } from "./list.js";
 import { badges, toolPage } from "./tool.js";
 import { amount } from "./widgets.js";
@@ -45,8 +44,7 @@ export function toolShelf({ client, profile }, extras) {
       return tools.flatMap(({ name }) => byName.get(name) ?? []);
     },
     key: (tool) => tool.name,
-    row: (tool) =>
-      rowLines(qualified(tool), h("span", { title: "Tokens" }, amount(tool.tokens)), tool.desc, badges(tool)),
+    row: (tool) => rowLines(qualified(tool), `${amount(tool.tokens)} tokens`, tool.desc, badges(tool)),
     note(shown) {
       const callable = shown.filter((tool) => tool.callable);
       const tokens = callable.reduce((sum, tool) => sum + tool.tokens, 0);

@@ -3,7 +3,7 @@ import { bars, chart, tiles, timeline } from "./charts.js";
 import { fill, h } from "./dom.js";
 import { link, page, period, since } from "./page.js";
 import { duration } from "./result.js";
-import { amount, empty } from "./widgets.js";
+import { amount, count, empty } from "./widgets.js";
 
 const TOP = 10;
 
@@ -12,7 +12,7 @@ const tallyRow = (label, { calls, failures }) => ({
   label,
   value: calls,
   part: failures,
-  text: `${amount(calls)}${failures ? ` · ${amount(failures)} failed` : ""}`,
+  text: `${count(calls, "call")}${failures ? ` · ${amount(failures)} failed` : ""}`,
 });
 
 /** @type {(context: Context, route: Route) => View} */

@@ -150,8 +150,8 @@ test("stored calls are paged, filtered, edited, replayed and charted", async ({ 
   await expect(page.locator(".tiles dd")).toHaveText(["27", "1", "96.2%", "2"]);
   await expect(page.getByRole("img", { name: "Calls over time" }).locator(".failures")).toBeVisible();
   await expect(page.getByRole("region", { name: "Most used" }).getByRole("listitem")).toHaveText([
-    "fx.echo26",
-    "fx.fail1 · 1 failed",
+    "fx.echo26 calls",
+    "fx.fail1 call · 1 failed",
   ]);
   await expect(page.getByRole("region", { name: "Latency" }).getByRole("listitem")).toHaveCount(2);
 

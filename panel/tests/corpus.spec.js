@@ -6,7 +6,9 @@ import { program } from "./rack.js";
 /** In the page: opens a tool, gives each field a value, passes through raw JSON and back, and runs it. */
 async function exercise(name) {
   async function until(find) {
-    while (!find()) await new Promise((resolve) => setTimeout(resolve, 2));
+    for (const deadline = Date.now() + 30_000; !find(); await new Promise((resolve) => setTimeout(resolve, 5))) {
+      if (Date.now() > deadline) throw new Error(`${name} is stuck at: ${document.querySelector(".detail").innerText}`);
+    }
     return find();
   }
   location.hash = `#/tools/${encodeURIComponent(name)}`;
