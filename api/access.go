@@ -47,7 +47,7 @@ func (h *handler) require(scope auth.Scope) func(action) echo.HandlerFunc {
 }
 
 func (h *handler) authenticate(c echo.Context) (auth.Identity, error) {
-	const remedy = `Get one with "toolrack token", and send it as: curl -H "Authorization: Bearer $(toolrack token)"`
+	const remedy = "Run `toolrack token` to get one, and send it with: curl -H 'Authorization: Bearer TOKEN'"
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return auth.Identity{}, fail("unauthorized", "The request has no bearer token. %s", remedy)
@@ -63,7 +63,7 @@ func (h *handler) authenticate(c echo.Context) (auth.Identity, error) {
 func (h *handler) viewFor(id auth.Identity) (*registry.Snapshot, error) {
 	snapshot := h.reg.Snapshot()
 	if snapshot.Revoked(id.ID) {
-		return nil, fail("unauthorized", `The token has been revoked. Get another with "toolrack token".`)
+		return nil, fail("unauthorized", "The token has been revoked. Run `toolrack token` to get another.")
 	}
 	return snapshot.For(id.Profile)
 }

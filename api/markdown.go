@@ -52,12 +52,12 @@ func (safeLinks) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 }
 
 func renderLink(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-	var address, label []byte
+	var address, label, title []byte
 	switch link := node.(type) {
 	case *ast.Link:
-		address = link.Destination
+		address, title = link.Destination, link.Title
 	case *ast.Image:
-		address = link.Destination
+		address, title = link.Destination, link.Title
 	case *ast.AutoLink:
 		address, label = link.URL(source), link.Label(source)
 	}
@@ -69,6 +69,9 @@ func renderLink(w util.BufWriter, source []byte, node ast.Node, entering bool) (
 		out = "</a>"
 	case !entering:
 		out = " (" + escaped + ")"
+	}
+	if !entering && len(title) > 0 {
+		out += " " + html.EscapeString(string(title))
 	}
 	_, err := w.WriteString(out)
 	return ast.WalkContinue, err

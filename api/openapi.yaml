@@ -301,7 +301,7 @@ paths:
                 properties:
                   resources: &resourceList
                     type: array
-                    items: {type: object, required: [server], properties: {server: {type: string}}}
+                    items: {type: object, required: [server], properties: {server: {type: string}}, additionalProperties: true}
                   templates: *resourceList
         default: {$ref: "#/components/responses/Error"}
   /api/v2/resources/read:
@@ -564,6 +564,8 @@ components:
                 required: [tools, total, revision]
                 properties:
                   tools: {type: array, items: {$ref: "#/components/schemas/ToolFields"}}
+                  total: {type: integer}
+                  revision: {type: string}
               - title: With format
                 type: object
                 required: [tools]

@@ -1,0 +1,60 @@
+package api
+
+import (
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func bodyOf(size int) func() (*rendered, error) {
+	return func() (*rendered, error) { return newRendered("etag", make([]byte, size)), nil }
+}
+
+func TestAFloodOfSearchesStaysInBoundsAndSparesThePalette(t *testing.T) {
+	for _, size := range []int{10, searchBytes / 10, searchBytes} {
+		cache, palette := newDiscoveryCache(), cacheKey{revision: "1"}
+		_, _, _ = cache.get(palette, false, bodyOf(1000))
+		for i := range min(2*searchEntries, 20*searchBytes/size) {
+			_, _, _ = cache.get(cacheKey{revision: "1", query: strconv.Itoa(i)}, true, bodyOf(size))
+			if cache.searches.size() > searchBytes || cache.searches.lru.Len() > searchEntries {
+				t.Fatalf("%d bytes in %d entries", cache.searches.size(), cache.searches.lru.Len())
+			}
+		}
+		if _, hit, _ := cache.get(palette, false, bodyOf(1000)); !hit {
+			t.Errorf("searches of %d bytes pushed the palette out", size)
+		}
+	}
+}
+
+func TestANewRevisionFreesTheOldOfItsProfileAlone(t *testing.T) {
+	cache := newDiscoveryCache()
+	for _, key := range []cacheKey{{"1", "a", ""}, {"1", "b", ""}, {"2", "a", ""}} {
+		_, _, _ = cache.get(key, false, bodyOf(100))
+	}
+	if keys := cache.palettes.lru.Keys(); len(keys) != 2 || keys[0].profile != "b" || cache.palettes.size() != 400 {
+		t.Errorf("kept %v in %d bytes", keys, cache.palettes.size())
+	}
+}
+
+func TestConcurrentMissesRenderOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := newDiscoveryCache()
+		var renders atomic.Int32
+		var readers sync.WaitGroup
+		for range 20 {
+			readers.Go(func() {
+				_, _, _ = cache.get(cacheKey{revision: "1"}, false, func() (*rendered, error) {
+					renders.Add(1)
+					time.Sleep(time.Second)
+					return bodyOf(1)()
+				})
+			})
+		}
+		if readers.Wait(); renders.Load() != 1 {
+			t.Errorf("rendered %d times", renders.Load())
+		}
+	})
+}
