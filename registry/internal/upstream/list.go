@@ -11,6 +11,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
+
+	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // A kind is one of a server's lists.
@@ -160,6 +162,9 @@ func (g *listing) add(entry gjson.Result, limit, maxDepth int) error {
 	}
 	if err := checkJSON(entry.Raw, maxDepth); err != nil {
 		return flaw("was left out, as " + err.Error())
+	}
+	if jsontree.TooMany(entry.Raw, maxEntryValues) {
+		return flaw(fmt.Sprintf("was left out, as it holds more than %d JSON values, which is the limit", maxEntryValues))
 	}
 	if g.bound != nil && strings.Contains(entry.Raw, headerMark) {
 		bound, err := bindings(entry.Get("inputSchema"), "", nil)

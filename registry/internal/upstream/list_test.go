@@ -110,6 +110,17 @@ func TestMalformedEntriesCostOnlyThemselves(t *testing.T) {
 	contains(t, strings.Join(r.Warnings, " "), "no name", `"odd" is a duplicate`, `"bare" has no input schema`, `"deeper" was left out`, "256", "1 more")
 }
 
+func TestHugeEntryCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	wide := func(name string, values int) string {
+		return `{"name":"` + name + `","inputSchema":{"enum":[0` + strings.Repeat(",0", values-5) + `]}}`
+	}
+	file := write(t, tempPath(t), `{"tools":[`+wide("wider", maxEntryValues+1)+`,`+wide("wide", maxEntryValues)+`]}`)
+	r := connected(t, legacyStdio.fixture(t, "-file", file)).Report()
+	equal(t, names(r.Catalog.Tools), "wide")
+	contains(t, strings.Join(r.Warnings, " "), `"wider" was left out`, "500000")
+}
+
 func TestOddities(t *testing.T) {
 	t.Parallel()
 	quick := func(o *Options, t *timing) {

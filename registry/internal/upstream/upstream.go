@@ -91,6 +91,8 @@ type Progress struct {
 const (
 	defaultDepth = 256
 	maxListBytes = 256 << 20
+	// One message has room for 16 million values, and a definition of that many takes gigabytes to read.
+	maxEntryValues = 500_000
 	// Progress restarts a call's time-out, up to this many time-outs in all.
 	callTimeoutCap = 10
 )

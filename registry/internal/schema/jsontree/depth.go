@@ -1,25 +1,61 @@
 package jsontree
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // TooDeep reports whether JSON text nests more than limit levels. It needs no stack, so it can run before a parser.
 func TooDeep(text string, limit int) bool {
 	if strings.Count(text, "{")+strings.Count(text, "[") <= limit {
 		return false
 	}
-	depth, quoted := 0, false
-	for i := 0; i < len(text) && depth <= limit; i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '{', c == '[':
-			depth++
-		case c == '}', c == ']':
+	depth := 0
+	for c := range unquoted(text) {
+		switch c {
+		case '{', '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case '}', ']':
 			depth--
 		}
 	}
-	return depth > limit
+	return false
+}
+
+// TooMany reports whether valid JSON text holds more than limit values, each of which costs a parser
+// far more memory than its text does.
+func TooMany(text string, limit int) bool {
+	if len(text) <= limit {
+		return false
+	}
+	values := 1
+	var last byte
+	for c := range unquoted(text) {
+		if c == ',' || last == '[' && c != ']' || last == '{' && c != '}' {
+			values++
+		}
+		last = c
+	}
+	return values > limit
+}
+
+// unquoted yields the bytes of JSON text but for white space, with one quote in place of each string.
+func unquoted(text string) iter.Seq[byte] {
+	return func(yield func(byte) bool) {
+		quoted := false
+		for i := 0; i < len(text); i++ {
+			switch c := text[i]; {
+			case quoted && c == '\\':
+				i++
+			case quoted:
+				quoted = c != '"'
+			case c > ' ':
+				if quoted = c == '"'; !yield(c) {
+					return
+				}
+			}
+		}
+	}
 }
