@@ -18,14 +18,16 @@ import (
 const (
 	defaultMaxBytes = 64 << 20
 	maxDepth        = 256
+	maxJSONValues   = 3_000_000 // each takes some 400 bytes while it is read
 )
 
 var (
 	errEmpty   = errors.New("there is nothing in it; for no servers, write an empty mcpServers")
 	errTooDeep = fmt.Errorf("values are nested more than %d deep", maxDepth)
+	errTooMany = fmt.Errorf("there are more than %d values, which is the limit", maxJSONValues)
 
 	codeFence  = regexp.MustCompile("(?s)^(\\s*)```\\w*(\n.*\n)\\s*```\\s*$")
-	firstLine  = regexp.MustCompile(`(?m)^[ \t]*[^#\s].*`)
+	firstLine  = regexp.MustCompile(`(?m)^[ \t]*[^#\s].{0,500}`) // its start tells enough, and it may be the whole file
 	jsonStart  = regexp.MustCompile(`^\s*(\{|//|/\*|"[^"]*"\s*:\s*\{|\[\s*(\{|$))`)
 	tomlStart  = regexp.MustCompile(`^\s*(\[|[\w."'-]+\s*=)`)
 	quotedText = regexp.MustCompile(`\s("[^"]{4,}"|'[^']{4,}')`)

@@ -24,8 +24,8 @@ func (d *document) parseJSON() (*node, error) {
 		open, end = []byte("{"), []byte("}")
 	}
 	text := slices.Concat(open, d.text, []byte("\n"), end) // a last comment needs its line end
-	if at := tidyJSON(text); at >= 0 {
-		return nil, d.errorAt(position{offset: at - len(open)}, errTooDeep)
+	if at, err := tidyJSON(text); err != nil {
+		return nil, d.errorAt(position{offset: at - len(open)}, err)
 	}
 	value, err := hujson.Parse(text)
 	if err == nil {
@@ -59,10 +59,10 @@ func jsonMessage(err error, rest []byte) string {
 	return err.Error()
 }
 
-// tidyJSON blanks the odd spaces that web pages put between tokens. It returns the offset at which
-// nesting passes the limit, or -1: the parser would recurse without end.
-func tidyJSON(text []byte) int {
-	depth := 0
+// tidyJSON blanks the odd spaces that web pages put between tokens. It fails, with the offset, where the
+// parser would run out of stack or of memory.
+func tidyJSON(text []byte) (int, error) {
+	depth, values := 0, 0
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
 		switch rest := text[i:]; {
@@ -79,17 +79,23 @@ func tidyJSON(text []byte) int {
 			_, after, _ := bytes.Cut(rest[2:], []byte("*/"))
 			size = len(rest) - len(after)
 		case r == '{' || r == '[':
-			if depth++; depth > maxDepth {
-				return i
-			}
+			depth, values = depth+1, values+1
+		case r == ',':
+			values++
 		case r == '}' || r == ']':
 			depth--
 		case size > 1 && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
 			copy(rest[:size], "    ")
 		}
+		if depth > maxDepth {
+			return i, errTooDeep
+		}
+		if values > maxJSONValues {
+			return i, errTooMany
+		}
 		i += size
 	}
-	return -1
+	return 0, nil
 }
 
 func fromJSON(value hujson.Value, shift int) *node {
