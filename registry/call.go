@@ -32,7 +32,7 @@ type Progress struct {
 	Message  string  `json:"message,omitempty"`
 }
 
-// Answer is what a tool answered.
+// Answer is the outcome of a call that ran.
 type Answer struct {
 	ID         int64           `json:"id"` // in the history
 	Tool       string          `json:"tool"`

@@ -26,7 +26,10 @@ func sleeping(ctx context.Context, r rack, journal string, caller Caller) <-chan
 	go func() {
 		done <- errorOf(r.Call(ctx, Call{Tool: "fx.sleep", Arguments: json.RawMessage(`{"ms":600000}`), Caller: caller}))
 	}()
-	eventually(r.t, "the call arrives", func() bool { return journalled(journal, `"sleep"`) > before })
+	eventually(r.t, "the call arrives", func() bool { return len(done) > 0 || journalled(journal, `"sleep"`) > before })
+	if len(done) > 0 {
+		r.t.Fatal("the call ended early:", <-done)
+	}
 	return done
 }
 

@@ -35,7 +35,7 @@ var builtinName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 // The input schema comes from In, a struct: fields are named by their json tags, described by their
 // jsonschema tags, and required unless marked omitempty. A string result is sent as text, any other as JSON.
 // An error or a panic in run is that call's tool error. Calls may overlap, and run must return soon
-// after its context ends. The tool is in the next Snapshot, and stays until Close.
+// after its context ends. The tool is listed once Register returns, and stays until Close.
 func Register[In, Out any](r *Registry, b Builtin, run func(context.Context, In) (Out, error)) error {
 	if !builtinName.MatchString(b.Name) || strings.Contains(b.Name, "__") {
 		return errorf(codeBadRequest, `%q cannot name a built-in: use up to 64 letters, digits, - and _, with no "__".`, b.Name)

@@ -77,14 +77,14 @@ func lacks(t testing.TB, text, part string) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func refused(t testing.TB, err error, code string, parts ...string) *Error {
+func refused(t testing.TB, err error, code string, parts ...string) Error {
 	t.Helper()
 	e, ok := errors.AsType[*Error](err)
 	if !ok || e.Code != code {
 		t.Fatalf("got %#v, want the code %s", err, code)
 	}
 	contains(t, e.Message, parts...)
-	return e
+	return *e
 }
 
 func eventually(t testing.TB, what string, holds func() bool) {
@@ -204,7 +204,7 @@ func (r rack) call(tool, arguments string) *Answer {
 	return answer
 }
 
-func (r rack) refuses(tool, arguments, code string, parts ...string) *Error {
+func (r rack) refuses(tool, arguments, code string, parts ...string) Error {
 	r.t.Helper()
 	return refused(r.t, errorOf(r.try(Caller{}, tool, arguments)), code, parts...)
 }

@@ -40,7 +40,8 @@ type Options struct {
 }
 
 // ServerConfig defines an MCP server by Command or by URL. Its fields mean what the config keys
-// of the same names do, so ${VARIABLES} in them are expanded.
+// of the same names do, so ${VARIABLES} in them are expanded. For the other keys, use a config
+// file or [Registry.PutServer]. An invalid one does not fail Open: it is listed with a diagnosis.
 type ServerConfig struct {
 	Command string            `json:"command,omitempty"`
 	Args    []string          `json:"args,omitempty"`
@@ -56,7 +57,7 @@ type ServerConfig struct {
 	IdleTimeout    time.Duration `json:"-"` // default: never sleep
 }
 
-// Limits are the sizes past which a Registry refuses. Zero means the default.
+// Limits bound what a Registry accepts and keeps. Zero means the default, which is beside each field.
 type Limits struct {
 	JSONDepth     int           // nesting of arguments and of a server's messages; 256, and 1,000 at most
 	MessageBytes  int64         // one message from a server; 32 MiB

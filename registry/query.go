@@ -11,7 +11,7 @@ type Query struct {
 	Text        string   // ranks the tools by how well they match, and leaves out those that do not
 	Names       []string // names or aliases
 	Server      string
-	Kind        string
+	Kind        string // search, read or action
 	BlockType   string
 	IsMCP       *bool
 	IsAvailable *bool

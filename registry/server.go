@@ -131,12 +131,12 @@ func (s *Snapshot) Server(name string) (*Server, error) {
 
 func listedName(server string) string { return strings.ReplaceAll(server, ".", "_") }
 
-// RefreshServer lists a server's tools again now, waking it if it sleeps. The next snapshot has the outcome.
+// RefreshServer lists a server's tools again now, waking it if it sleeps. On return, Snapshot has the outcome.
 func (r *Registry) RefreshServer(ctx context.Context, name string) error {
 	return r.control(ctx, name, (*upstream.Supervisor).Refresh)
 }
 
-// RestartServer reconnects a server now, and waits for that try. The next snapshot has the outcome.
+// RestartServer reconnects a server now, and waits for that try. On return, Snapshot has the outcome.
 func (r *Registry) RestartServer(ctx context.Context, name string) error {
 	return r.control(ctx, name, (*upstream.Supervisor).Restart)
 }

@@ -88,8 +88,9 @@ func (r *Registry) Approve(ctx context.Context, tool, digest string) error {
 	return r.stored(ctx, r.store.Approve(ctx, t.Server, t.Name, digest))
 }
 
-// PutServer stores a server, given as one mcpServers entry, and starts it. It replaces a stored
-// server of that name; values that are sent back masked keep what was stored.
+// PutServer stores a server, given as one mcpServers entry, and starts it without waiting for it to connect.
+// It replaces a stored server of that name; values that are sent back masked keep what was stored.
+// A server that a file or Options.Servers defines is a conflict.
 func (r *Registry) PutServer(ctx context.Context, name string, entry json.RawMessage) (*Server, error) {
 	name, entry, err := r.checkServer(name, entry)
 	if err != nil {
@@ -151,7 +152,8 @@ func (r *Registry) checkServer(name string, entry json.RawMessage) (string, json
 	return name, entry, nil
 }
 
-// DeleteServer stops a stored server and removes it.
+// DeleteServer stops a server that PutServer stored, signs out of it, and removes it.
+// Its switches and approvals stay, and apply if it is added again.
 func (r *Registry) DeleteServer(ctx context.Context, name string) error {
 	server, err := r.Snapshot().Server(name)
 	if err != nil {

@@ -65,6 +65,7 @@ func (s *Snapshot) Revision() string { return s.revision }
 func (s *Snapshot) Superseded() <-chan struct{} { return s.superseded }
 
 // Ready reports whether every server has had its first try, whatever came of it.
+// A server that is added or changed later makes it false again for a while.
 func (s *Snapshot) Ready() bool {
 	return !slices.ContainsFunc(s.servers, func(server *Server) bool { return !server.tried })
 }

@@ -79,7 +79,7 @@ func (d *definition) inState(state toolState) *Tool {
 	return &t
 }
 
-// JSON returns the encoding of a snapshot's tool, which was made once, when the tool last changed.
+// JSON returns a snapshot's tool as the HTTP API lists it. It costs nothing, as it was encoded when the tool last changed.
 func (t *Tool) JSON() json.RawMessage { return t.encoded }
 
 // Form describes the input schema as a tree of form fields, in the shape of the HTTP API's "form".
