@@ -98,6 +98,7 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		case err := <-failed:
 			return err
 		case <-ctx.Done():
+			withdraw() // before the port is free for a stranger to take
 			return shutDown(server, reg)
 		}
 	}
