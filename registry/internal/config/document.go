@@ -18,7 +18,7 @@ import (
 const (
 	defaultMaxBytes = 64 << 20
 	maxDepth        = 256
-	maxJSONValues   = 3_000_000 // each takes some 400 bytes while it is read
+	maxJSONValues   = 4_000_000 // each takes some 400 bytes while it is read
 )
 
 var (

@@ -75,7 +75,7 @@ func TestFileErrors(t *testing.T) {
 		{"a.json", `{"mcpServers": 3}`, ":1:16: \"mcpServers\" must be a map"},
 		{"a.json", `{"a.b": {"command": "x"}, "a_b": {"command": "x"}}`, `"a.b" and "a_b" would both be named`},
 		{"a.json", deep, "nested more than 256"},
-		{"a.json", "[" + strings.Repeat("0,", maxJSONValues) + "0]", "more than 3000000 values"},
+		{"a.json", "[" + strings.Repeat("0,", maxJSONValues) + "0]", "more than 4000000 values"},
 		{"a.yaml", deep, "nested more than 256"},
 		{"a.yaml", deep[:257] + strings.Repeat("]", 257), "nested more than 256"},
 		{"a.yaml", "a: &a [*a]", "nested more than 256"},
