@@ -28,7 +28,11 @@ export function manage({ client, profile }, { actions, reload }) {
     problem.report(error);
     reload();
   };
+  let shown = "";
   return ({ name, server, enabled, held, digest }) => {
+    // A button that is replaced during a click loses it.
+    if (shown === `${enabled} ${held} ${digest}`) return;
+    shown = `${enabled} ${held} ${digest}`;
     const toggle = action("Enabled", () => patch(client, name, { enabled: !enabled }), report, refusal, "switch");
     Object.assign(toggle, { role: "switch", ariaChecked: `${enabled}` });
     fill(

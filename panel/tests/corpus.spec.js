@@ -7,7 +7,8 @@ import { program } from "./rack.js";
 async function exercise(name) {
   async function until(find) {
     for (const deadline = Date.now() + 30_000; !find(); await new Promise((resolve) => setTimeout(resolve, 5))) {
-      if (Date.now() > deadline) throw new Error(`${name} is stuck at: ${document.querySelector(".detail").innerText}`);
+      if (Date.now() > deadline)
+        throw new Error(`${name} is stuck at: ${document.querySelector(".detail").textContent}`);
     }
     return find();
   }
@@ -38,12 +39,8 @@ async function exercise(name) {
   const [sent, again] = [raw(), raw()];
   buttons("Run")[0].click();
   document.querySelector("dialog .danger")?.click();
-  const status = (await until(() => form.querySelector(".output .badge"))).textContent;
-  const faults = [...form.querySelectorAll(".fault:not(:empty)")].map((fault) => ({
-    message: fault.textContent,
-    typedAsJson: fault.previousSibling.matches(".json"),
-  }));
-  return { sent, again, status, faults, echoed: form.querySelector(".output pre")?.textContent };
+  const output = (await until(() => form.querySelector(".output .badge"))).closest(".output");
+  return { sent, again, echoed: (output.querySelector("pre") ?? output).textContent };
 }
 
 test("every corpus schema gives a working form", async ({ page, rack, visit }) => {
@@ -58,16 +55,13 @@ test("every corpus schema gives a working form", async ({ page, rack, visit }) =
   await rack.serve({ mcpServers: Object.fromEntries(entries) });
   await visit("tools");
 
-  const tally = { ok: 0, failed: 0 };
+  expect(servers).not.toEqual([]);
   for (const [server, file] of servers) {
     for (const { name, inputSchema } of JSON.parse(readFileSync(file, "utf8")).tools) {
-      const { sent, again, status, faults, echoed } = await page.evaluate(exercise, `${server}.${name}`);
+      const { sent, again, echoed } = await page.evaluate(exercise, `${server}.${name}`);
       expect(Object.keys(JSON.parse(sent)), name).toEqual(Object.keys(inputSchema.properties ?? {}));
       expect(again, name).toBe(sent);
-      tally[status]++;
-      if (status === "ok") expect(echoed, name).toBe(sent);
-      else console.log(name, JSON.stringify(faults));
+      expect(echoed, name).toBe(sent);
     }
   }
-  console.log(tally);
 });

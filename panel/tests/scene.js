@@ -10,7 +10,7 @@ export async function stage(rack) {
     everything,
     tickets: { ...rack.fixture([search({ query }, [])]), pinned: true },
     hosted: { url: `${await rack.launch("oauth-fixture")}/mcp` },
-    github: { command: "github-mcp-server", env: { GITHUB_TOKEN: ["$", "{GITHUB_TOKEN}"].join("") } },
+    github: { command: "github-mcp-server", env: { GITHUB_TOKEN: `\${GITHUB_TOKEN}` } },
   };
   await rack.serve({ mcpServers, profiles: { reviewer: { readOnly: true } } }, "--demo");
   const agent = rack.token("call");
