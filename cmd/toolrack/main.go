@@ -23,6 +23,7 @@ func main() {
 	os.Exit(run())
 }
 
+// rootCommand sets no template: text/template would make the linker keep every exported method of every library.
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "toolrack",
@@ -38,7 +39,6 @@ Exit status: 0 fine, 1 the thing asked about failed, 2 wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("toolrack {{.Version}}\n")
 	root.AddCommand(
 		serveCommand(),
 		tokenCommand(),
@@ -117,7 +117,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print Toolrack's version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "toolrack", registry.Version())
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "toolrack version", registry.Version())
 			return err
 		},
 	}
