@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 var (
@@ -17,7 +18,7 @@ var (
 	}
 	profileKeys = map[string]reader{"include": readNames, "exclude": readNames, "enable": readNames, "readOnly": readBool}
 
-	toolName = regexp.MustCompile(`^[^.\s\pC]{1,128}$`)
+	toolName = regexp.MustCompile(`^[^.\s\pC]+$`) // a counted repeat of this class takes megabytes to compile
 )
 
 func readProse(n *node) (*node, error) {
@@ -99,7 +100,7 @@ func readFields(n *node, keys map[string]reader) (fields *node, unknown []string
 }
 
 func (l *loader) addTool(f *file, m member) error {
-	if !toolName.MatchString(m.key) || strings.Contains(m.key, "__") {
+	if !toolName.MatchString(m.key) || utf8.RuneCountInString(m.key) > 128 || strings.Contains(m.key, "__") {
 		return errors.New(`a tool's name has 1 to 128 characters, and no space, "." or "__"`)
 	}
 	fields, unknown, err := readFields(m.value, toolKeys)
