@@ -88,7 +88,7 @@ func (s *session) list(ctx context.Context, k kind, patience time.Duration) (*li
 	}
 	if k == tools && err == nil {
 		s.servedTools.Store(true)
-		s.bound.Store(&g.bound)
+		s.bound.Store(new(g.bound)) // a pointer into g would keep the whole listing alive
 	}
 	return g, nil
 }
