@@ -2,14 +2,17 @@ package api
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/singleflight"
 )
 
-// The discovery cache has two shelves, so that a flood of searches cannot push out the palettes that UIs poll.
+// The discovery cache has two shelves, so that a flood of queries cannot push out the palettes that UIs poll.
+// The large one is for the full list, and for other palettes from their second rendering on.
 const (
 	paletteEntries, paletteBytes = 64, 64 << 20
 	searchEntries, searchBytes   = 1024, 4 << 20
@@ -17,6 +20,7 @@ const (
 
 type discoveryCache struct {
 	palettes, searches *shelf
+	renderedBefore     *lru.Cache[[sha256.Size]byte, struct{}] // the queries of palettes, at any revision
 	rendering          singleflight.Group
 }
 
@@ -30,36 +34,51 @@ type rendered struct {
 }
 
 func newDiscoveryCache() *discoveryCache {
-	return &discoveryCache{palettes: newShelf(paletteEntries, paletteBytes), searches: newShelf(searchEntries, searchBytes)}
+	c := &discoveryCache{palettes: newShelf(paletteEntries, paletteBytes), searches: newShelf(searchEntries, searchBytes)}
+	c.renderedBefore, _ = lru.New[[sha256.Size]byte, struct{}](searchEntries) // fails only for a size below 1
+	return c
 }
 
 // get renders on a miss, once for all who are waiting.
 func (c *discoveryCache) get(key cacheKey, isSearch bool, render func() (*rendered, error)) (_ *rendered, hit bool, _ error) {
-	shelf := c.palettes
-	if isSearch {
-		shelf = c.searches
-	}
-	if found, ok := shelf.get(key); ok {
+	if found, ok := c.find(key); ok {
 		return found, true, nil
 	}
 	made, err, _ := c.rendering.Do(key.revision+key.query+key.profile, func() (any, error) {
-		if found, ok := shelf.get(key); ok {
+		if found, ok := c.find(key); ok {
 			return found, nil
 		}
 		made, err := render()
 		if err == nil {
-			shelf.put(key, made)
+			c.shelfFor(key, isSearch).put(key, made)
 		}
 		return made, err
 	})
 	return made.(*rendered), false, err
 }
 
+func (c *discoveryCache) find(key cacheKey) (*rendered, bool) {
+	if found, ok := c.palettes.get(key); ok {
+		return found, true
+	}
+	return c.searches.get(key)
+}
+
+func (c *discoveryCache) shelfFor(key cacheKey, isSearch bool) *shelf {
+	if isSearch {
+		return c.searches
+	}
+	if again, _ := c.renderedBefore.ContainsOrAdd(sha256.Sum256([]byte(key.query)), struct{}{}); again || key.query == "" {
+		return c.palettes
+	}
+	return c.searches
+}
+
 func newRendered(etag string, body []byte) *rendered {
 	return &rendered{etag: etag, body: body, gzipped: sync.OnceValue(func() []byte {
 		var out bytes.Buffer
-		w := gzip.NewWriter(&out)
-		_, _ = w.Write(body) // a Buffer never fails
+		w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // a client is waiting
+		_, _ = w.Write(body)                              // a Buffer never fails
 		_ = w.Close()
 		return bytes.Clone(out.Bytes())
 	})}

@@ -29,6 +29,21 @@ func TestAFloodOfSearchesStaysInBoundsAndSparesThePalette(t *testing.T) {
 	}
 }
 
+func TestOnlyAPaletteThatIsRenderedAgainTakesTheLargeShelf(t *testing.T) {
+	cache, large := newDiscoveryCache(), bodyOf(searchBytes)
+	for i := range 5 {
+		_, _, _ = cache.get(cacheKey{revision: "1", query: strconv.Itoa(i)}, false, large)
+	}
+	if size := cache.palettes.size(); size != 0 {
+		t.Errorf("queries that came once hold %d bytes", size)
+	}
+	again := cacheKey{revision: "2", query: "0"}
+	_, _, _ = cache.get(again, false, large)
+	if _, hit, _ := cache.get(again, false, large); !hit {
+		t.Error("a palette that was rendered again is not kept")
+	}
+}
+
 func TestANewRevisionFreesTheOldOfItsProfileAlone(t *testing.T) {
 	cache := newDiscoveryCache()
 	for _, key := range []cacheKey{{"1", "a", ""}, {"1", "b", ""}, {"2", "a", ""}} {
