@@ -15,6 +15,7 @@ import (
 const (
 	maxFilters      = 32
 	maxPatternRunes = 200
+	maxQueryValues  = 200_000 // decoded, each takes up to a hundred times its text
 )
 
 // A filter is one condition of QUERY /api/v2/tools.

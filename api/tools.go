@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -27,7 +28,14 @@ func (h *handler) queryTools(r request) error {
 		Filters []filter `json:"filters"`
 		Fields  []string `json:"fields"`
 	}
-	if err := h.readJSON(r, &body); err != nil {
+	text, err := h.readBody(r)
+	if err != nil {
+		return err
+	}
+	if bytes.Count(text, []byte(",")) >= maxQueryValues {
+		return fail("too_large", "The query has more than %d comma-separated values, which is the limit.", maxQueryValues)
+	}
+	if err := decodeJSON(text, &body); err != nil {
 		return err
 	}
 	selection.Filters = body.Filters

@@ -57,12 +57,19 @@ func (h *handler) readBody(r request) ([]byte, error) {
 // readJSON is strict, so that a misspelt key is not taken for a missing one. An empty body leaves v as it is.
 func (h *handler) readJSON(r request, v any) error {
 	body, err := h.readBody(r)
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
+	if err != nil {
 		return err
+	}
+	return decodeJSON(body, v)
+}
+
+func decodeJSON(body []byte, v any) error {
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+		return nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	err = decoder.Decode(v)
+	err := decoder.Decode(v)
 	wrongType, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case err == nil && decoder.InputOffset() == int64(len(body)):

@@ -165,6 +165,14 @@ func (r *Registry) checkArguments(tool *Tool, arguments json.RawMessage) (json.R
 		}
 		return compact.Bytes(), nil
 	}
+	// Checking takes some 130 bytes a value, so a few calls at once could use up the memory.
+	if jsontree.TooMany(string(arguments), 100_000) {
+		r.denseArguments.Lock()
+		defer r.denseArguments.Unlock()
+		if r.life.Err() != nil {
+			return nil, errClosed()
+		}
+	}
 	var details []Detail
 	for _, problem := range validator.Validate(arguments) {
 		details = append(details, Detail{Path: problem.Path, Message: problem.Message})

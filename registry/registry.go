@@ -30,6 +30,7 @@ type Registry struct {
 	snapshot        atomic.Pointer[Snapshot]
 	secrets         secrets
 	inFlight        inFlight
+	denseArguments  sync.Mutex // held while checking arguments of very many values
 	callWatchers    watchers[Record]
 	resourceUpdates watchers[resourceID]
 
