@@ -146,7 +146,7 @@ func start(t testing.TB, env []string, argv ...string) *process {
 		p.stop(syscall.SIGTERM)
 		log := p.stderr.String()
 		if crash := regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: )`).FindStringIndex(log); crash != nil {
-			t.Errorf("%s crashed:\n%.8000s", p.cmd, log[crash[0]:])
+			t.Errorf("%s crashed:\n%.4000s", p.cmd, log[crash[0]:])
 		} else if t.Failed() && log != "" {
 			t.Logf("the end of the stderr of %.200s:\n%s", p.cmd, log[max(0, len(log)-2000):])
 		}
