@@ -45,6 +45,16 @@ func TestChangesAreRecordedOnceAndAcrossRestarts(t *testing.T) {
 	equal(t, brief(must(r.Changes(t.Context(), admin, ChangeQuery{Tool: "fx__c"}))), []string{"added fx.c"})
 }
 
+func TestLargeFirstCatalogueIsRecordedWhole(t *testing.T) {
+	t.Parallel()
+	const count = 1001
+	opts := oneServer(t, fixture("-file", file(t, "tools.json", manyTools(count))))
+	r := ready(t, opts)
+	eventually(t, "each tool has its change", func() bool {
+		return len(must(r.Changes(t.Context(), admin, ChangeQuery{MaxResults: 2 * count}))) == count
+	})
+}
+
 func TestBrokenCalls(t *testing.T) {
 	t.Parallel()
 	const secret = "sk-0123456789abcdef"

@@ -13,8 +13,13 @@ import (
 // rememberLoop writes catalogues and their changes to the store, away from the path to a snapshot.
 // saved has an entry for each catalogue in the store: what this process wrote, or nil.
 func (r *Registry) rememberLoop(saved map[string]*upstream.Catalog) {
-	var retry <-chan time.Time
+	// After a failure only time brings a new try, and ever later: a large write holds up the recording of calls.
+	var backoff time.Duration
 	for {
+		news, retry := r.unsaved, (<-chan time.Time)(nil)
+		if backoff > 0 {
+			news, retry = nil, time.After(backoff)
+		}
 		select {
 		case <-r.life.Done():
 			ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
@@ -23,16 +28,18 @@ func (r *Registry) rememberLoop(saved map[string]*upstream.Catalog) {
 				r.opts.Logger.Warn("the latest tools are not remembered", "error", err)
 			}
 			return
-		case <-r.unsaved:
+		case <-news:
 		case <-retry:
 		}
-		failedBefore := retry != nil
-		retry = nil
-		if err := r.remember(r.life, saved); err != nil && r.life.Err() == nil {
-			retry = time.After(retryInterval)
-			if !failedBefore {
-				r.opts.Logger.Warn("the latest tools are not remembered yet", "error", err)
-			}
+		err := r.remember(r.life, saved)
+		switch {
+		case err == nil || r.life.Err() != nil:
+			backoff = 0
+		case backoff == 0:
+			backoff = retryInterval
+			r.opts.Logger.Warn("the latest tools are not remembered yet", "error", err)
+		default:
+			backoff = min(2*backoff, 15*retryInterval)
 		}
 	}
 }

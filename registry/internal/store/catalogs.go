@@ -12,6 +12,9 @@ import (
 // maxChanges is how many of the latest changes are kept.
 const maxChanges = 100_000
 
+// firstBatch is how many changes of a first catalogue one transaction takes.
+const firstBatch = 1000
+
 // Catalog is what a server last listed. Identity says which server had that name then.
 type Catalog struct {
 	Server, Identity string
@@ -58,9 +61,16 @@ func (s *Store) Catalog(ctx context.Context, server string) (Catalog, error) {
 
 // SwapCatalog stores next, and records the changes, only if the stored body is still old.Body. So of several
 // processes that see one change, one records it. An empty Body stands for no catalogue.
+//
+// It is atomic, but for a large first catalogue: its changes only repeat it, and follow in batches
+// so that calls can be recorded in between.
 func (s *Store) SwapCatalog(ctx context.Context, old, next Catalog, changes []Change) (swapped bool, err error) {
 	server := cmp.Or(next.Server, old.Server)
 	id, before, after := rowID(server), sha256.Sum256(old.Body), sha256.Sum256(next.Body)
+	var later []Change
+	if len(old.Body) == 0 && len(changes) > firstBatch {
+		changes, later = changes[:firstBatch], changes[firstBatch:]
+	}
 	err = s.db.write(ctx, func(t *tx) {
 		switch {
 		case len(old.Body) == 0 && len(next.Body) == 0:
@@ -78,7 +88,13 @@ func (s *Store) SwapCatalog(ctx context.Context, old, next Catalog, changes []Ch
 			addChanges(t, changes)
 		}
 	})
-	return swapped && err == nil, err
+	swapped = swapped && err == nil
+	for batch := range slices.Chunk(later, firstBatch) {
+		if swapped && err == nil {
+			err = s.db.write(ctx, func(t *tx) { addChanges(t, batch) })
+		}
+	}
+	return swapped, err
 }
 
 func addChanges(t *tx, changes []Change) {
