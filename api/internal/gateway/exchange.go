@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/api/internal/auth"
 )
 
 const (
@@ -19,45 +22,72 @@ const (
 
 // An exchange is an open HTTP request.
 type exchange struct {
-	ctx    context.Context
-	stream *stream
+	life, request context.Context // of the peer, and of the request within that
+	id            auth.Identity
+	stream        *stream
+	// resumable work outlasts a broken connection, since the client can come back for the answer.
+	resumable bool
 }
 
-// serve hands a request to the SDK. Its work ends with the request's context, or with life.
-func (p *peer) serve(life context.Context, sdk http.Handler, w http.ResponseWriter, r *http.Request) {
+// serve hands a request to the SDK.
+func (p *peer) serve(life context.Context, sdk http.Handler, w http.ResponseWriter, r *http.Request, id auth.Identity) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(life, cancel)()
 
-	key, out := rand.Text(), newStream(w)
-	defer out.close()
-	p.exchanges.Store(key, &exchange{ctx, out})
+	resumable := !p.sessionless && !fromBridge(r)
+	key, e := rand.Text(), &exchange{life, ctx, id, newStream(w, resumable), resumable}
+	defer e.stream.close()
+	if r.Method == http.MethodPost {
+		defer e.stream.hold().Stop()
+	}
+	p.exchanges.Store(key, e)
 	defer p.exchanges.Delete(key)
 
-	helpers.Go(func() { out.keepAlive(ctx) })
-	if r.Method == http.MethodGet || p.sessionless && r.Header.Get(methodHeader) == "subscriptions/listen" {
+	helpers.Go(func() { e.stream.keepAlive(ctx) })
+	listens := p.listens(r)
+	resumes := r.Method == http.MethodGet && !listens
+	if resumes {
+		e.stream.expectEvents()
+	}
+	if listens {
 		helpers.Go(func() {
 			defer cancel()
-			p.notify(ctx, out.flushed)
+			p.notify(ctx, e.stream.flushed)
 		})
 	}
 
-	response := ctx
-	if r.Method == http.MethodPost {
-		var hangUp context.CancelFunc
-		response, hangUp = context.WithCancel(context.WithoutCancel(ctx))
-		defer hangUp()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, hangUp) })()
+	response, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	defer context.AfterFunc(ctx, func() {
+		lapsed, _ := p.gateway.lapsed(id)
+		if r.Method == http.MethodPost && (lapsed || !resumable) {
+			time.AfterFunc(lastWords, hangUp)
+		} else {
+			hangUp()
+		}
+	})()
+	marked := r.Clone(context.WithValue(response, peerKey{}, p))
+	marked.Header.Set(exchangeHeader, key)
+	sdk.ServeHTTP(e.stream, marked)
+	if resumes {
+		e.stream.WriteHeader(http.StatusNoContent) // if nothing was left to send: the client is not to try again
 	}
-	r = r.Clone(context.WithValue(response, peerKey{}, p))
-	r.Header.Set(exchangeHeader, key)
-	sdk.ServeHTTP(out, r)
 }
 
-// join makes a handler's context end with its HTTP request's. Streams cannot be resumed,
-// so nobody could receive a later result.
+// listens reports whether a request is for the stream of notices.
+func (p *peer) listens(r *http.Request) bool {
+	if p.sessionless {
+		return r.Header.Get(methodHeader) == "subscriptions/listen"
+	}
+	// The SDK's event ids are STREAM_INDEX, and this stream has no name.
+	resumed, _, _ := strings.Cut(r.Header.Get("Last-Event-ID"), "_")
+	return r.Method == http.MethodGet && resumed == ""
+}
+
+// join makes a handler's context end with its HTTP request's or, if that is resumable, with its token and session.
 func (p *peer) join(ctx context.Context, req mcp.Request) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	found, open := p.exchanges.Load(req.GetExtra().Header.Get(exchangeHeader))
@@ -67,9 +97,16 @@ func (p *peer) join(ctx context.Context, req mcp.Request) (_ context.Context, re
 	}
 	e := found.(*exchange)
 	e.stream.expectEvents()
-	stop := context.AfterFunc(e.ctx, cancel)
+	leavePeer := context.AfterFunc(e.life, cancel)
+	leaveRequest := context.AfterFunc(e.request, func() {
+		if e.resumable {
+			p.gateway.awaitLapse(ctx, e.id)
+		}
+		cancel()
+	})
 	return ctx, func() {
-		stop()
+		leavePeer()
+		leaveRequest()
 		cancel()
 	}
 }

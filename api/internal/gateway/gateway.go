@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	sessionHeader = "Mcp-Session-Id"
-	versionHeader = "Mcp-Protocol-Version"
-	methodHeader  = "Mcp-Method"
-	nameHeader    = "Mcp-Name"
-	// transportHeader is "stdio" from the bridge, whose clients send no Mcp-Param headers.
+	sessionHeader   = "Mcp-Session-Id"
+	versionHeader   = "Mcp-Protocol-Version"
+	methodHeader    = "Mcp-Method"
+	nameHeader      = "Mcp-Name"
 	transportHeader = "Toolrack-Transport"
 
-	// firstSessionless is the first protocol revision without sessions. Revisions sort as text.
+	// Protocol revisions, which sort as text.
+	lastWithSessions = "2025-11-25"
 	firstSessionless = "2026-07-28"
 )
 
@@ -62,10 +62,11 @@ type peerKey struct{}
 // New returns a gateway. It needs no closing: its goroutines end with their sessions and streams.
 func New(reg *registry.Registry, opts Options) *Gateway {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	handler := func(stateless bool) http.Handler {
+	handler := func(stateless bool, events mcp.EventStore) http.Handler {
 		server := func(r *http.Request) *mcp.Server { return r.Context().Value(peerKey{}).(*peer).server }
 		return mcp.NewStreamableHTTPHandler(server, &mcp.StreamableHTTPOptions{
 			Stateless:                  stateless,
+			EventStore:                 events,
 			MaxRequestBodyBytes:        opts.MaxBodyBytes,
 			DisableLocalhostProtection: true, // it refuses a same-host reverse proxy; see allowsOrigin
 		})
@@ -74,14 +75,14 @@ func New(reg *registry.Registry, opts Options) *Gateway {
 		registry:       reg,
 		opts:           opts,
 		implementation: &mcp.Implementation{Name: "toolrack", Title: "Toolrack", Version: registry.Version()},
-		stateful:       handler(false),
-		stateless:      handler(true),
+		stateful:       handler(false, newKeptAnswers()),
+		stateless:      handler(true, nil),
 		catalogs:       newCatalogs(),
 		sessions:       sessions{byID: map[string]*session{}},
 	}
 }
 
-// Serve answers one authenticated request. Whatever the request started ends with its context.
+// Serve answers one authenticated request. The API ends its context when the identity lapses.
 func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, id auth.Identity) {
 	switch {
 	case !g.allowsOrigin(r):
@@ -109,11 +110,14 @@ func (g *Gateway) serveSessionless(w http.ResponseWriter, r *http.Request, id au
 	defer p.close()
 	p.sessionless = true
 	r = withPlainName(r)
-	if r.Header.Get(methodHeader) == "tools/call" && r.Header.Get(transportHeader) != "stdio" {
+	if r.Header.Get(methodHeader) == "tools/call" && !fromBridge(r) {
 		p.checkHeadersOf(r.Header.Get(nameHeader))
 	}
-	p.serve(r.Context(), g.stateless, w, r)
+	p.serve(r.Context(), g.stateless, w, r, id)
 }
+
+// fromBridge reports whether `toolrack stdio` asks. It sends no Mcp-Param headers, and cancels by hanging up.
+func fromBridge(r *http.Request) bool { return r.Header.Get(transportHeader) == "stdio" }
 
 // withPlainName decodes a name that is not ASCII, since the SDK compares the header with the body as it stands.
 func withPlainName(r *http.Request) *http.Request {

@@ -211,6 +211,7 @@ func TestProgressAndCancellation(t *testing.T) {
 		w, done := r.wire(version, ""), make(chan string)
 		long := func() { done <- w.call("fx__sleep", `{"ms":600000}`) }
 		running := w.begin("tools/call", `{"name":"fx__sleep","arguments":{"ms":600000,"steps":60000},"_meta":{"progressToken":1}}`)
+		r.awaitJournal(`"sleep"`, 2)
 		if version == legacy {
 			want(r, drain(w.open(http.MethodPost, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)), "202 ")
 			drain(running)
@@ -220,7 +221,7 @@ func TestProgressAndCancellation(t *testing.T) {
 
 		go long()
 		r.awaitJournal(`"sleep"`, 3)
-		r.expire()
+		r.revoke()
 		want(r, <-done, "no longer valid")
 		r.awaitJournal("cancelled", 2)
 	})
@@ -231,6 +232,7 @@ func TestShutdownEndsStreamsAndLetsCallsFinish(t *testing.T) {
 		w := r.wire(version, "")
 		stream := w.listen()
 		call := w.begin("tools/call", `{"name":"fx__sleep","arguments":{"ms":300,"steps":10},"_meta":{"progressToken":1}}`)
+		r.awaitJournal(`"sleep"`, 1)
 		r.stop()
 		want(r, drain(stream), "200 ")
 		want(r, drain(call), `"result"`, `!"isError":true`)

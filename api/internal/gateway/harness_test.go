@@ -25,7 +25,7 @@ import (
 
 const (
 	patience = time.Minute
-	legacy   = "2025-11-25"
+	legacy   = lastWithSessions
 )
 
 var fixture string
@@ -46,8 +46,6 @@ type rig struct {
 	*Gateway
 	dir, url string
 	stop     func()
-	tokens   context.Context // its end is that of every token
-	expire   func()
 }
 
 func newRig(t *testing.T, odd string) *rig {
@@ -68,17 +66,19 @@ func newRig(t *testing.T, odd string) *rig {
 
 	stopping := make(chan struct{})
 	r.stop = sync.OnceFunc(func() { close(stopping) })
-	r.tokens, r.expire = context.WithCancel(context.Background())
 	r.Gateway = New(reg, Options{Stopping: stopping, MaxBodyBytes: 1 << 20, Origins: []string{"https://app.example"}, PublicURL: "https://rack.example/tools"})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		query := req.URL.Query()
-		id := auth.Identity{Name: query.Get("name"), Profile: query.Get("profile"), Scope: auth.Call}
+		id := auth.Identity{Name: query.Get("name"), Profile: query.Get("profile"), Scope: auth.Call, ID: "token", Expires: time.Now().Add(time.Hour)}
 		if query.Get("scope") == "read" {
 			id.Scope = auth.Read
 		}
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
-		defer context.AfterFunc(r.tokens, cancel)()
+		go func() { // as the API does
+			r.awaitLapse(ctx, id)
+			cancel()
+		}()
 		r.Serve(w, req.WithContext(ctx), id)
 	}))
 	t.Cleanup(server.Close)
@@ -119,6 +119,15 @@ func (r *rig) awaitJournal(part string, times int) {
 		journal, _ := os.ReadFile(filepath.Join(r.dir, "journal"))
 		return strings.Count(string(journal), part) >= times
 	})
+}
+
+// revoke denies the token of every request.
+func (r *rig) revoke() {
+	grants, err := registry.OpenGrants(r.Context(), registry.Options{StateDir: filepath.Join(r.dir, "state")})
+	must(r, err)
+	defer grants.Close()
+	_, err = grants.Revoke(r.Context(), "token")
+	must(r, err)
 }
 
 func (r *rig) replay(catalog string) {

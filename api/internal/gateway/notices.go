@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -67,18 +68,17 @@ func (p *peer) sendNotices(ctx context.Context, now sums) {
 }
 
 func (p *peer) subscribe(ctx context.Context, req *mcp.SubscribeRequest) error {
-	if err := p.watch(ctx, req.Params.URI); err != nil {
+	_, err := p.patiently(ctx, func(ctx context.Context, c *catalog) (json.RawMessage, error) {
+		return nil, p.watch(ctx, c, req.Params.URI)
+	})
+	if err != nil {
 		return p.protocolError("resources/subscribe", err)
 	}
 	return nil
 }
 
-func (p *peer) watch(ctx context.Context, uri string) error {
+func (p *peer) watch(ctx context.Context, c *catalog, uri string) error {
 	if err := p.account.mayCall(); err != nil {
-		return err
-	}
-	c, err := p.catalog()
-	if err != nil {
 		return err
 	}
 	server, err := c.serverOf(uri)

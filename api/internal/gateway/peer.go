@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -120,10 +122,9 @@ func (p *peer) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		if answer == nil {
 			return next(ctx, method, req)
 		}
-		var body json.RawMessage
-		c, err := p.catalog()
-		if err == nil {
-			body, err = answer(ctx, c)
+		body, err := p.patiently(ctx, answer)
+		if err != nil && method == "tools/call" {
+			body, err = asToolError(err)
 		}
 		if err != nil {
 			return nil, p.protocolError(method, err)
@@ -133,6 +134,30 @@ func (p *peer) receive(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 type handler func(context.Context, *catalog) (json.RawMessage, error)
+
+// patiently gives servers that are still starting a moment, as a client that follows a restart is early.
+// A request for what is missing or unavailable has not run, so it can be tried again.
+func (p *peer) patiently(ctx context.Context, answer handler) (json.RawMessage, error) {
+	const startPatience = 5 * time.Second
+	giveUp := time.After(startPatience)
+	for {
+		c, err := p.catalog()
+		if err != nil {
+			return nil, err
+		}
+		body, err := answer(ctx, c)
+		if err == nil || c.view.Ready() || !slices.Contains([]string{"tool_unavailable", "not_found"}, failure(err).Code) {
+			return body, err
+		}
+		select {
+		case <-c.view.Superseded():
+		case <-giveUp:
+			return nil, err
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
 
 func (p *peer) handlerOf(req mcp.Request) handler {
 	switch req := req.(type) {

@@ -3,8 +3,11 @@ package gateway
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/api/internal/auth"
 )
@@ -49,13 +52,10 @@ func (g *Gateway) openSession(w http.ResponseWriter, r *http.Request, id auth.Id
 	}
 	defer g.sessions.leave(s)
 	go g.keep(s)
-	s.serve(s.life, g.stateful, w, r)
-	for connection := range s.server.Sessions() {
-		if connection.InitializeParams() != nil {
-			return
-		}
+	s.serve(s.life, g.stateful, w, r, id)
+	if s.askedVersion() == "" {
+		s.end()
 	}
-	s.end()
 }
 
 // keep waits for a session's end, and then frees it.
@@ -83,7 +83,22 @@ func (g *Gateway) serveSession(w http.ResponseWriter, r *http.Request, id auth.I
 		w.WriteHeader(http.StatusNoContent)
 		return
 	}
-	s.serve(s.life, g.stateful, w, r)
+	// The SDK goes by this header alone, but a session keeps the revision that it began with.
+	if known := mcp.SupportedProtocolVersions(); slices.Contains(known, r.Header.Get(versionHeader)) && slices.Contains(known, s.askedVersion()) {
+		r = r.Clone(r.Context())
+		r.Header.Set(versionHeader, min(s.askedVersion(), lastWithSessions))
+	}
+	s.serve(s.life, g.stateful, w, r, id)
+}
+
+// askedVersion is the revision in the session's initialize request, or "".
+func (s *session) askedVersion() string {
+	for connection := range s.server.Sessions() {
+		if params := connection.InitializeParams(); params != nil {
+			return params.ProtocolVersion
+		}
+	}
+	return ""
 }
 
 // add admits a session, with its first request open. Many clients never say goodbye,

@@ -10,28 +10,34 @@ import (
 )
 
 const (
+	// headStart lets a quick answer go out in one piece. That saves writes, and Go's reverse proxy
+	// sometimes drops a stream that begins the moment that it has sent the request's body.
+	headStart    = 50 * time.Millisecond
 	heartbeat    = 15 * time.Second
 	writeTimeout = time.Minute
 	eventStream  = "text/event-stream"
+	retryField   = "retry: 1000\n" // milliseconds before a client reconnects
 )
 
 // A stream is a response that sends comments while the SDK is silent, so that proxies and clients
 // keep waiting, and that gives up on a client that has stopped reading.
 type stream struct {
-	header  http.Header   // the SDK's, which it changes without the lock
-	flushed chan struct{} // closed once the SDK has flushed something
-	flush   func()
+	header    http.Header   // the SDK's, which it changes without the lock
+	flushed   chan struct{} // closed once the SDK has flushed something
+	signal    func()
+	resumable bool
 
 	mu       sync.Mutex
 	w        http.ResponseWriter // nil once closed
 	started  bool                // the status is sent
 	events   bool                // the response is an event stream, or may become one
+	held     bool                // flushes wait
 	unframed bool                // the SDK writes a bare error, too late for a status of its own
 }
 
-func newStream(w http.ResponseWriter) *stream {
-	s := &stream{w: w, header: http.Header{}, flushed: make(chan struct{})}
-	s.flush = sync.OnceFunc(func() { close(s.flushed) })
+func newStream(w http.ResponseWriter, resumable bool) *stream {
+	s := &stream{w: w, resumable: resumable, header: http.Header{}, flushed: make(chan struct{})}
+	s.signal = sync.OnceFunc(func() { close(s.flushed) })
 	return s
 }
 
@@ -58,10 +64,26 @@ func (s *stream) Flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.start(http.StatusOK, s.header)
-	if s.w != nil {
+	s.send()
+	s.signal()
+}
+
+// send flushes what has been written, unless that is held.
+func (s *stream) send() {
+	if s.w != nil && s.started && !s.held {
 		_ = http.NewResponseController(s.w).Flush()
 	}
-	s.flush()
+}
+
+// hold puts off flushing for the head start. The caller stops the timer.
+func (s *stream) hold() *time.Timer {
+	s.held = true
+	return time.AfterFunc(headStart, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.held = false
+		s.send()
+	})
 }
 
 func (s *stream) start(status int, header http.Header) {
@@ -74,6 +96,9 @@ func (s *stream) start(status int, header http.Header) {
 		s.w.Header().Set("X-Accel-Buffering", "no")
 	}
 	s.w.WriteHeader(status)
+	if s.events && s.resumable {
+		_ = s.write([]byte(retryField))
+	}
 }
 
 func (s *stream) write(data []byte) error {
@@ -112,9 +137,8 @@ func (s *stream) beat() {
 		return
 	}
 	s.start(http.StatusOK, http.Header{"Content-Type": {eventStream}, "Cache-Control": {"no-cache, no-transform"}})
-	if s.write([]byte(": keep-alive\n\n")) == nil {
-		_ = http.NewResponseController(s.w).Flush()
-	}
+	_ = s.write([]byte(": keep-alive\n\n"))
+	s.send()
 }
 
 // close keeps late writes from a response that its handler has left.

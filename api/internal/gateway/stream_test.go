@@ -4,7 +4,26 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"testing/synctest"
+	"time"
 )
+
+func TestAQuickAnswerGoesInOnePiece(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := httptest.NewRecorder()
+		s := newStream(w, true)
+		s.hold()
+		s.Flush()
+		if w.Flushed {
+			t.Error("flushed at once")
+		}
+		time.Sleep(headStart)
+		synctest.Wait()
+		if !w.Flushed {
+			t.Error("not flushed after the head start")
+		}
+	})
+}
 
 func TestHeartbeats(t *testing.T) {
 	const beat = ": keep-alive\n\n"
@@ -24,7 +43,7 @@ func TestHeartbeats(t *testing.T) {
 		"a late error becomes an event":       {[]func(*stream){(*stream).expectEvents, (*stream).beat, refuseLate}, 200, beat + "event: message\ndata: {}\n\n"},
 	} {
 		w := httptest.NewRecorder()
-		s := newStream(w)
+		s := newStream(w, false)
 		for _, step := range c.steps {
 			step(s)
 		}

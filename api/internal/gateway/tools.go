@@ -46,17 +46,14 @@ func (p *peer) checkHeadersOf(name string) {
 }
 
 func (p *peer) callTool(ctx context.Context, c *catalog, req *mcp.CallToolRequest) (json.RawMessage, error) {
-	var result json.RawMessage
-	var err error
 	if c.search {
-		result, err = p.callInSearchMode(ctx, c, req)
-	} else {
-		result, err = p.run(ctx, req, c.resolve(req.Params.Name), req.Params.Arguments)
+		return p.callInSearchMode(ctx, c, req)
 	}
-	if err == nil {
-		return result, nil
-	}
-	// Hosts show a model results, and keep protocol errors from it.
+	return p.run(ctx, req, c.resolve(req.Params.Name), req.Params.Arguments)
+}
+
+// asToolError makes a result of a failure that a model can act on, since hosts keep protocol errors from it.
+func asToolError(err error) (json.RawMessage, error) {
 	if coded := failure(err); coded.Code != "not_found" && coded.Code != "forbidden" {
 		return textResult(coded.Message, true), nil
 	}

@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// awaitCancellation waits until a fixture has been told to stop a call.
+func (r *rack) awaitCancellation() {
+	r.t.Helper()
+	eventually(r.t, "the server hears of the cancellation", func() bool {
+		return slices.ContainsFunc(r.journal(), func(entry gjson.Result) bool { return entry.Get("method").Str == "notifications/cancelled" })
+	})
+}
+
+func TestGatewayWithTheTypeScriptSDK(t *testing.T) {
+	npm(t, "sdk")
+	odd, err := filepath.Abs("testdata/gateway/odd.json")
+	check(t, err)
+	for _, transport := range []string{"http", "stdio"} {
+		t.Run(transport, func(t *testing.T) {
+			r := newRack(t)
+			r.serve(object{"mcpServers": object{"fx": r.fixture(), "odd": r.fixture("-file", odd), "everything": r.everything("stdio")}})
+			r.admin.do(http.MethodPut, "servers/spare", r.fixture("-file", odd))
+			r.awaitState("spare", "connected")
+			argv := []string{"node", "testdata/gateway/client.js", r.url, r.admin.token}
+			if transport == "stdio" {
+				argv = append(argv, r.binary, "stdio", "--state", r.path("state"))
+			}
+			if r.start(argv...).wait() != 0 {
+				t.Fatal("the client failed")
+			}
+			r.awaitCancellation()
+		})
+	}
+}
+
+func TestGatewayConformance(t *testing.T) {
+	suite := npm(t, "conformance/dist/index.js")
+	r := newRack(t)
+	if r.start("node", "-e", `process.exit(require("fs").globSync ? 0 : 1)`).wait() != 0 {
+		t.Skip("needs Node 22")
+	}
+	r.serve(object{"mcpServers": object{"up": object{"command": goTool(t, "everything-server")}}})
+
+	// The suite can send no token.
+	target, err := url.Parse(r.url)
+	check(t, err)
+	token := r.token("call")
+	forward := httputil.NewSingleHostReverseProxy(target)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // or an early answer may break the request
+		request.Header.Set("Authorization", "Bearer "+token)
+		forward.ServeHTTP(w, request)
+	}))
+	t.Cleanup(proxy.Close)
+
+	run := r.start("node", suite, "server", "--url", proxy.URL+"/mcp?server=up", "--suite", "all",
+		"--expected-failures", "testdata/gateway/expected-failures.yml")
+	equal(t, "the suite's exit status", run.wait(), 0)
+	contains(t, "the suite's report", run.stdout.String(), "✓ server-initialize", "✓ dns-rebinding-protection")
+	if _, summary, _ := strings.Cut(run.stdout.String(), "=== SUMMARY ==="); summary != "" {
+		t.Log(summary)
+	}
+}
