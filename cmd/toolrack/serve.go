@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,6 +24,9 @@ import (
 
 // shutdownGrace is how long running calls get to finish before they are interrupted.
 const shutdownGrace = 5 * time.Second
+
+// gcPercent is half of Go's default. The heap is mostly text, which is cheap to collect.
+const gcPercent = 50
 
 func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	if err := f.check(); err != nil {
@@ -69,6 +73,9 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		return err
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent) // only now, as opening builds the heap and would collect it over and over
+	}
 	server := &http.Server{
 		Handler:           api.New(reg, f.api),
 		ReadHeaderTimeout: 10 * time.Second,
