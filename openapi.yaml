@@ -480,7 +480,8 @@ paths:
   /readyz:
     get:
       operationId: getReadiness
-      summary: A 503 until every server has had its first try. A failed one does not count against it
+      summary: A 503 until every server has had its first try
+      description: A failed server does not count against it. Once ready it stays so, also while servers are added.
       security: []
       responses:
         "200": {$ref: "#/components/responses/Healthy"}
@@ -712,7 +713,7 @@ components:
         hint: {type: string, description: The next step.}
     Server:
       type: object
-      required: [name, state, transport, protocol_version, source, capabilities, tokens, diagnosis, warnings, definition, editable, pinned, oauth, restarts]
+      required: [name, state, transport, protocol_version, source, capabilities, partial, tokens, diagnosis, warnings, definition, editable, pinned, oauth, restarts]
       properties:
         name: {type: string}
         state: {enum: [connecting, connected, sleeping, unresponsive, failed, needs_auth, disabled]}
@@ -726,6 +727,7 @@ components:
             tools: {type: integer}
             resources: {type: integer}
             prompts: {type: integer}
+        partial: {type: boolean, description: "Its latest listing of tools failed or broke off, so some may be missing. A warning says why."}
         tokens: {type: integer, description: The estimated cost of all its tools.}
         diagnosis:
           oneOf: [{$ref: "#/components/schemas/Diagnosis"}, {type: "null"}]

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/labstack/echo/v4"
 
@@ -75,6 +76,7 @@ type handler struct {
 	cache    *discoveryCache
 	metrics  *metrics
 	gateway  *gateway.Gateway
+	wasReady atomic.Bool
 }
 
 // New returns the handler, which needs no closing. To mount it under a prefix, use http.StripPrefix.

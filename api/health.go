@@ -19,9 +19,11 @@ func (h *handler) health(c echo.Context) error {
 	return sendJSON(c, http.StatusOK, map[string]string{"status": "ok"})
 }
 
+// readiness never goes back: adding a server would take every replica out of its load balancer at once.
 func (h *handler) readiness(c echo.Context) error {
-	if !h.reg.Snapshot().Ready() {
+	if !h.wasReady.Load() && !h.reg.Snapshot().Ready() {
 		return fail("tool_unavailable", "Some servers have not had their first try yet.")
 	}
+	h.wasReady.Store(true)
 	return h.health(c)
 }

@@ -37,10 +37,18 @@ func TestStoredServers(t *testing.T) {
 	r.do(r.admin, "POST /api/v2/servers "+pasted).fails("conflict", "ghost")
 	r.do(r.admin, "POST /api/v2/servers/ghost/restart").is(200, "state", "failed", "diagnosis.code", "command_not_found")
 	r.do(r.read, "GET /api/v2/tools/ghost.boo").fails("not_found", "no-such-program").is(404, "details.0.diagnosis.code", "command_not_found")
-	r.do("", "GET /readyz").is(200)
+}
 
-	r.do(r.admin, `PUT /api/v2/servers/slow {"command":`+r.fixture()+`,"args":["-start-delay","1h"]}`).is(200, "state", "connecting")
+func TestReadiness(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, Options{})
+	slow := `PUT /api/v2/servers/slow {"command":` + r.fixture() + `,"args":["-start-delay","1h"]}`
+	r.do(r.admin, slow).is(200, "state", "connecting")
 	r.do("", "GET /readyz").is(503)
+	r.do(r.admin, `PUT /api/v2/servers/slow {"command":"no-such-program"}`).is(200)
+	r.await("", "GET /readyz", "status", "ok")
+	r.do(r.admin, slow).is(200)
+	r.do("", "GET /readyz").is(200)
 }
 
 func TestEvents(t *testing.T) {

@@ -21,7 +21,8 @@ type Server struct {
 	ProtocolVersion string          `json:"protocol_version"`
 	Source          string          `json:"source"` // a config file's path, "api" or "program"
 	Capabilities    Capabilities    `json:"capabilities"`
-	Tokens          int             `json:"tokens"` // the estimated cost of all its tools
+	Partial         bool            `json:"partial"` // its latest listing of tools failed or broke off, so some may be missing
+	Tokens          int             `json:"tokens"`  // the estimated cost of all its tools
 	Diagnosis       *Diagnosis      `json:"diagnosis"`
 	Warnings        []string        `json:"warnings"`
 	Definition      json.RawMessage `json:"definition"` // its config, masked
@@ -73,6 +74,7 @@ func newServer(running server, report upstream.Report, tools []*Tool) *Server {
 		Warnings:        append(append([]string{}, def.Warnings...), report.Warnings...),
 		Definition:      def.Definition,
 		Editable:        def.Source == sourceAPI,
+		Partial:         report.Partial,
 		Pinned:          def.Pinned,
 		OAuth:           oauth.CanSignIn(def),
 		Restarts:        report.Restarts,

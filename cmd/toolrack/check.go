@@ -90,10 +90,7 @@ the check fails, and --update writes nothing.`,
 // requireWholeLists keeps tools that could not be listed from being taken for removed, or for unchanged.
 func requireWholeLists(cmd *cobra.Command, snapshot *registry.Snapshot) error {
 	unlisted := slices.DeleteFunc(snapshot.Servers(), func(s *registry.Server) bool {
-		incomplete := slices.ContainsFunc(s.Warnings, func(warning string) bool {
-			return strings.HasPrefix(warning, "The list of tools may be incomplete") || strings.HasPrefix(warning, "The tools could not be listed")
-		})
-		return s.State == "disabled" || working(s) && !incomplete
+		return s.State == "disabled" || working(s) && !s.Partial
 	})
 	if len(unlisted) == 0 {
 		return nil

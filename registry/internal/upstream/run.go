@@ -129,6 +129,7 @@ func (s *Supervisor) adopt(round context.Context, session *session, lists [kindC
 			r.Catalog = r.Catalog.with(kind(k), g)
 		}
 		r.State, r.Diagnosis, r.Listed, r.Stale = Connected, nil, true, false
+		r.Partial = lists[tools].stopped != nil
 		r.Transport, r.ProtocolVersion = session.transport, session.protocol()
 		s.session, s.released = session, time.Now()
 	})
@@ -149,7 +150,7 @@ func (s *Supervisor) relisted(session *session, k kind, g *listing) (changed boo
 		next := s.report.Catalog.with(k, g)
 		s.report.Catalog, changed = next, next != s.report.Catalog
 		if k == tools {
-			s.report.Stale = g == nil
+			s.report.Stale, s.report.Partial = g == nil, g == nil || g.stopped != nil
 		}
 	})
 	return changed

@@ -69,6 +69,7 @@ type Report struct {
 	Catalog   *Catalog // never nil; the same pointer until its content changes
 	Listed    bool     // the catalogue came from the server in this process
 	Stale     bool     // it is remembered, or the latest attempt to list failed
+	Partial   bool     // the latest listing of tools failed or broke off
 	Tried     bool     // the first try is over
 	Restarts  int      // connections made after the first, not counting wakes
 }
