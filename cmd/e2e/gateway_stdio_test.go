@@ -121,3 +121,11 @@ func TestStdioBridgeSaysWhyItCannotStart(t *testing.T) {
 	refused("token", "--url", r.url, "--token", "wrong")
 	refused("no profile named", "--profile", "none")
 }
+
+func TestStdioBridgeIsNotItsOwnServer(t *testing.T) {
+	r := newRack(t)
+	r.serve(object{"mcpServers": object{"self": object{"command": r.binary, "args": []string{"stdio", "--state", r.path("state")}}}})
+	eventually(t, "the diagnosis names the loop", func() bool {
+		return strings.Contains(r.admin.get("servers/self").Get("diagnosis").Raw, "leads back")
+	})
+}

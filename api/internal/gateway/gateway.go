@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"os"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,11 +24,12 @@ import (
 )
 
 const (
-	sessionHeader   = "Mcp-Session-Id"
-	versionHeader   = "Mcp-Protocol-Version"
-	methodHeader    = "Mcp-Method"
-	nameHeader      = "Mcp-Name"
-	transportHeader = "Toolrack-Transport"
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	methodHeader  = "Mcp-Method"
+	nameHeader    = "Mcp-Name"
+	// bridgeHeader comes from `toolrack stdio`, and names the process that started it: PID@HOST.
+	bridgeHeader = "Toolrack-Bridge"
 
 	// Protocol revisions, which sort as text.
 	lastWithSessions = "2025-11-25"
@@ -53,6 +56,7 @@ type Gateway struct {
 	opts                Options
 	implementation      *mcp.Implementation
 	stateful, stateless http.Handler
+	process             string // as bridgeHeader would name this one
 	catalogs            *catalogs
 	sessions            sessions
 }
@@ -71,7 +75,9 @@ func New(reg *registry.Registry, opts Options) *Gateway {
 			DisableLocalhostProtection: true, // it refuses a same-host reverse proxy; see allowsOrigin
 		})
 	}
+	host, _ := os.Hostname()
 	return &Gateway{
+		process:        fmt.Sprintf("%d@%s", os.Getpid(), url.PathEscape(host)),
 		registry:       reg,
 		opts:           opts,
 		implementation: &mcp.Implementation{Name: "toolrack", Title: "Toolrack", Version: registry.Version()},
@@ -87,6 +93,9 @@ func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, id auth.Identity
 	switch {
 	case !g.allowsOrigin(r):
 		refuse(w, errorf("forbidden", "Pages from %.200q may not use this endpoint. Allow the origin with --cors-origin.", r.Header.Get("Origin")))
+	case r.Header.Get(bridgeHeader) == g.process:
+		// It would list its own tools under ever longer names.
+		refuse(w, errorf("forbidden", "This entry leads back to the Toolrack that started it. Keep Toolrack's servers in a file without it."))
 	case id.Scope < auth.Read:
 		refuse(w, errorf("forbidden", "This token has no scope."))
 	case r.Header.Get(versionHeader) >= firstSessionless:
@@ -117,7 +126,7 @@ func (g *Gateway) serveSessionless(w http.ResponseWriter, r *http.Request, id au
 }
 
 // fromBridge reports whether `toolrack stdio` asks. It sends no Mcp-Param headers, and cancels by hanging up.
-func fromBridge(r *http.Request) bool { return r.Header.Get(transportHeader) == "stdio" }
+func fromBridge(r *http.Request) bool { return r.Header.Get(bridgeHeader) != "" }
 
 // withPlainName decodes a name that is not ASCII, since the SDK compares the header with the body as it stands.
 func withPlainName(r *http.Request) *http.Request {

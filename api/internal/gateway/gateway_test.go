@@ -144,7 +144,7 @@ func TestRoutingHeaders(t *testing.T) {
 	want(t, w.call("routed", `{"region":"eu"}`, "Mcp-Param-Region", "eu"), `"structuredContent"`)
 	want(t, w.call("routed", `{"region":"eu"}`, "Mcp-Param-Region", "us"), "-32020")
 	want(t, w.call("routed", `{"region":"eu"}`), "-32020")
-	want(t, w.call("routed", `{"region":"eu"}`, transportHeader, "stdio"), `"structuredContent"`)
+	want(t, w.call("routed", `{"region":"eu"}`, bridgeHeader, "1@elsewhere"), `"structuredContent"`)
 	want(t, w.call("a/b é", `{}`, nameHeader, "=?base64?YS9iIMOp?="), `"structuredContent"`)
 }
 

@@ -14,9 +14,12 @@ func TestAQuickAnswerGoesInOnePiece(t *testing.T) {
 		s := newStream(w, true)
 		s.hold()
 		s.Flush()
+		synctest.Wait()
+		s.mu.Lock()
 		if w.Flushed {
 			t.Error("flushed at once")
 		}
+		s.mu.Unlock()
 		time.Sleep(headStart)
 		synctest.Wait()
 		if !w.Flushed {

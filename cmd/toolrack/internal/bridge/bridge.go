@@ -74,11 +74,12 @@ func Run(ctx context.Context, opts Options) error {
 		case <-ctx.Done():
 			return nil
 		case line, more := <-lines:
-			if more {
+			switch {
+			case more:
 				b.dispatch(ctx, line)
-			} else if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+			case errors.Is(scanner.Err(), bufio.ErrTooLong):
 				return fmt.Errorf("a message on stdin is longer than the limit of %d bytes", maxLineBytes)
-			} else {
+			default:
 				return scanner.Err()
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -87,7 +88,8 @@ func interrupted(cause error) error {
 func (l *link) address(header http.Header, m message) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json, text/event-stream")
-	header.Set("Toolrack-Transport", "stdio")
+	host, _ := os.Hostname()
+	header.Set("Toolrack-Bridge", fmt.Sprintf("%d@%s", os.Getppid(), url.PathEscape(host))) // who started it
 	if version := m.version(); version != "" {
 		header.Set("Mcp-Protocol-Version", version)
 		header.Set("Mcp-Method", m.method())
