@@ -34,10 +34,12 @@ test("compressed size", async ({ rack }) => {
 
 test("1,000 tools: from navigation to a painted list", async ({ browser, rack }) => {
   await serve(rack, 1000);
-  const times = [];
+  const [times, cpuTimes] = [[], []];
   for (let run = 0; run < 9; run++) {
     const context = await browser.newContext();
     const page = await context.newPage();
+    const devtools = await context.newCDPSession(page);
+    await devtools.send("Performance.enable");
     await page.addInitScript(() => {
       window.painted = new Promise((resolve) => {
         const look = () =>
@@ -49,10 +51,12 @@ test("1,000 tools: from navigation to a painted list", async ({ browser, rack })
     });
     await page.goto(`${rack.url}/#token=${rack.admin}`);
     times.push(Math.round(await page.evaluate(() => window.painted)));
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    cpuTimes.push(Math.round(metrics.find(({ name }) => name === "ThreadTime").value * 1000));
     await context.close();
   }
-  times.sort((a, b) => a - b);
-  console.log(`1,000 tools, empty cache: median ${times[4]} ms (${times.join(", ")})`);
+  for (const list of [times, cpuTimes]) list.sort((a, b) => a - b);
+  console.log(`1,000 tools, empty cache: median ${times[4]} ms (${times.join(", ")}; CPU time: ${cpuTimes[4]} ms)`);
   expect(times[4]).toBeLessThanOrEqual(500);
 });
 
