@@ -846,7 +846,7 @@ components:
         type: {enum: [added, changed, removed]}
         digest: {type: string, description: Of the new definition.}
         summary: {type: string}
-        diff: {type: string, description: A unified diff.}
+        diff: {type: string, description: A unified diff. Empty for the first tools of a server.}
         at: {$ref: "#/components/schemas/Time"}
         breaking: {type: boolean, description: A call that was valid may now be refused.}
         broken_calls: {type: integer, description: How many of the tool's last 100 recorded calls would be.}
