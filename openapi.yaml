@@ -591,6 +591,7 @@ components:
             502 `upstream_error`, 503 `tool_unavailable` `store_unavailable`, 504 `timeout`.
           enum: [bad_request, invalid_arguments, unauthorized, forbidden, tool_disabled, locked, not_found, not_callable, conflict,
                  too_large, too_many_calls, internal, upstream_error, tool_unavailable, store_unavailable, timeout]
+        upstream_code: {type: integer, description: "The JSON-RPC code, if an `upstream_error` is a server's own answer."}
         details:
           type: array
           items:

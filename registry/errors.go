@@ -16,6 +16,8 @@ type Error struct {
 	// conflict, too_large, too_many_calls, upstream_error, tool_unavailable, store_unavailable or timeout.
 	Code    string   `json:"code"`
 	Details []Detail `json:"details"`
+	// UpstreamCode is the JSON-RPC code, if an upstream_error is a server's own answer.
+	UpstreamCode int64 `json:"upstream_code,omitempty"`
 }
 
 // Detail is one wrong argument, or one clue to a missing tool.
@@ -62,9 +64,12 @@ func (r *Registry) failure(err error) error {
 		return errorf(codeToolUnavailable, "%v", err)
 	case errors.Is(err, upstream.ErrTimeout), errors.Is(err, context.DeadlineExceeded):
 		return errorf(codeTimeout, "%v", err)
-	default:
-		return errorf(codeUpstream, "%v", err)
 	}
+	failed := errorf(codeUpstream, "%v", err)
+	if remote, ok := errors.AsType[*upstream.RemoteError](err); ok {
+		failed.UpstreamCode = remote.Code
+	}
+	return failed
 }
 
 // storeError logs the cause, which may name hosts and files, and tells the caller only what follows from it.

@@ -27,6 +27,7 @@
 // When the file changes, each list that differs is announced with list_changed.
 // A replayed tool answers at once with its raw arguments, as text and as
 // structuredContent. A prompt echoes its arguments, and a resource its URI.
+// A URI or a value to complete that ends in error=CODE gets that JSON-RPC error.
 //
 // # Built-in catalogue
 //

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -64,6 +65,16 @@ func (r *request) answer(result string) {
 
 func (r *request) fail(code int64, message string) {
 	r.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, r.id, code, quote(message)))
+}
+
+// answerOrFail fails if the input ends in error=CODE.
+func (r *request) answerOrFail(input, result string) {
+	_, asked, _ := strings.Cut(input, "error=")
+	if code, err := strconv.ParseInt(asked, 10, 64); err == nil {
+		r.fail(code, "as asked")
+		return
+	}
+	r.answer(result)
 }
 
 func (r *request) ignore() { <-r.ctx.Done() }
@@ -158,12 +169,13 @@ func (s *server) method(c *catalog, name string) func(*request) {
 		}
 	case name == "resources/read":
 		return func(r *request) {
-			uri := quote(r.params.Get("uri").Str)
-			r.answer(`{"contents":[{"uri":` + uri + `,"mimeType":"text/plain","text":` + uri + `}]}`)
+			uri := r.params.Get("uri").Str
+			r.answerOrFail(uri, `{"contents":[{"uri":`+quote(uri)+`,"mimeType":"text/plain","text":`+quote(uri)+`}]}`)
 		}
 	case name == "completion/complete":
 		return func(r *request) {
-			r.answer(`{"completion":{"values":[` + quote(r.params.Get("argument.value").Str+"-completed") + `]}}`)
+			value := r.params.Get("argument.value").Str
+			r.answerOrFail(value, `{"completion":{"values":[`+quote(value+"-completed")+`]}}`)
 		}
 	case c.modern() && name == "server/discover":
 		return fixed(`{"resultType":"complete","supportedVersions":[` + strconv.Quote(c.protocol) + `],"capabilities":` + c.capabilities +

@@ -84,6 +84,19 @@ func TestRefusals(t *testing.T) {
 	})
 }
 
+func TestServersErrorsKeepTheirMeaning(t *testing.T) {
+	inBothEras(t, "{}", func(r *rig, version string) {
+		w := r.wire(version, "")
+		notFound := map[string]string{legacy: "-32002", firstSessionless: "-32602"}[version]
+		for theirs, ours := range map[string]string{"-32002": notFound, "-32602": notFound, "7": "7", "-32700": "-32603"} {
+			want(r, w.ask("resources/read", `{"uri":"fixture://notes/error=`+theirs+`"}`), `"error":{"code":`+ours+",", `"upstream_code":`+theirs)
+		}
+		for theirs, answer := range map[string]string{"-32601": `"values":[]`, "-32602": `"error":{"code":-32602`, "-32603": `"error":{"code":-32603`} {
+			want(r, w.ask("completion/complete", `{"ref":{"type":"ref/prompt","name":"fx__greet"},"argument":{"name":"name","value":"error=`+theirs+`"}}`), answer)
+		}
+	})
+}
+
 func TestScopesAndProfiles(t *testing.T) {
 	inBothEras(t, oddCatalog, func(r *rig, version string) {
 		caller, reader, narrow := r.wire(version, "name=ann"), r.wire(version, "scope=read"), r.wire(version, "profile=echo")

@@ -194,20 +194,3 @@ func list(hasCursor bool, body func(*catalog) json.RawMessage) handler {
 func bind[R any](f func(context.Context, *catalog, R) (json.RawMessage, error), req R) handler {
 	return func(ctx context.Context, c *catalog) (json.RawMessage, error) { return f(ctx, c, req) }
 }
-
-// protocolError turns a failure into a JSON-RPC error, whose data has the stable code.
-func (p *peer) protocolError(method string, err error) error {
-	const resourceNotFound = -32002 // until sessions went
-	coded := failure(err)
-	code := int64(jsonrpc.CodeInternalError)
-	switch coded.Code {
-	case "not_found", "bad_request", "invalid_arguments":
-		code = jsonrpc.CodeInvalidParams
-	case "forbidden":
-		code = jsonrpc.CodeInvalidRequest
-	}
-	if coded.Code == "not_found" && strings.HasPrefix(method, "resources/") && !p.sessionless {
-		code = resourceNotFound
-	}
-	return &jsonrpc.Error{Code: code, Message: coded.Message, Data: encode(map[string]any{"code": coded.Code, "details": coded.Details})}
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
@@ -62,7 +63,7 @@ func (p *peer) complete(ctx context.Context, c *catalog, req *mcp.CompleteReques
 		}
 	}
 	result, err := p.gateway.registry.Complete(ctx, p.account.caller(), server, encode(req.Params))
-	if err != nil && failure(err).Code == "upstream_error" {
+	if err != nil && failure(err).UpstreamCode == jsonrpc.CodeMethodNotFound {
 		// The gateway offers completion for all its servers, and most of them have none.
 		return json.RawMessage(`{"completion":{"values":[]}}`), nil
 	}

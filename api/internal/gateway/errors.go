@@ -1,0 +1,43 @@
+package gateway
+
+import (
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/toolrack/toolrack/registry"
+)
+
+const (
+	codeResourceNotFound = -32002 // in the revisions with sessions; later ones say invalid params
+
+	// Codes in this range speak of a connection, so a server's would mislead the gateway's client.
+	minReservedCode, maxReservedCode = -32768, -32000
+)
+
+// protocolError turns a failure into a JSON-RPC error, whose data has the stable code.
+func (p *peer) protocolError(method string, err error) error {
+	coded := failure(err)
+	data := map[string]any{"code": coded.Code, "details": coded.Details}
+	if coded.UpstreamCode != 0 {
+		data["upstream_code"] = coded.UpstreamCode
+	}
+	return &jsonrpc.Error{Code: p.protocolCode(method, coded), Message: coded.Message, Data: encode(data)}
+}
+
+func (p *peer) protocolCode(method string, err *registry.Error) int64 {
+	theirs := err.UpstreamCode
+	missing := err.Code == "not_found" || theirs == codeResourceNotFound || theirs == jsonrpc.CodeInvalidParams
+	switch {
+	case missing && strings.HasPrefix(method, "resources/") && !p.sessionless:
+		return codeResourceNotFound
+	case missing, err.Code == "bad_request", err.Code == "invalid_arguments":
+		return jsonrpc.CodeInvalidParams
+	case err.Code == "forbidden":
+		return jsonrpc.CodeInvalidRequest
+	case theirs != 0 && (theirs < minReservedCode || theirs > maxReservedCode):
+		return theirs
+	default:
+		return jsonrpc.CodeInternalError
+	}
+}
