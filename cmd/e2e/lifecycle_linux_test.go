@@ -43,7 +43,7 @@ func TestKillLosesNoAnsweredCall(t *testing.T) {
 
 	grandchild := r.pid("fx.spawn")
 	inFlight := r.admin.background("fx.sleep", object{"ms": 600_000})
-	r.awaitRunning("sleep", 1)
+	r.awaitSleeps(1)
 	tr := newTraffic(t)
 	for range 8 {
 		tr.repeat(time.Millisecond, func() { tr.echo(r.admin, "fx.echo") })
@@ -94,7 +94,7 @@ func TestStoppingLeavesNoProcess(t *testing.T) {
 				r.admin.background("fx.sleep", object{"ms": 600_000}),
 				r.admin.background("shell", object{"command": `sleep 600 & touch "$HOME/begun"; wait`}),
 			}
-			r.awaitRunning("sleep", 1)
+			r.awaitSleeps(1)
 			eventually(t, "the command has begun", func() bool { _, err := os.Stat(r.path("begun")); return err == nil })
 			if pids := r.processes(); len(pids) < 7 {
 				t.Fatalf("only %v are running", pids)
@@ -139,16 +139,15 @@ func TestReloadTouchesOnlyChangedServers(t *testing.T) {
 func TestHangUpReloads(t *testing.T) {
 	t.Parallel()
 	r := newRack(t)
-	r.serve(object{"mcpServers": object{"one": r.fixture()}})
-
-	// No watcher is told of a write through a memory map, so only the signal can bring this edit in.
-	file, err := os.OpenFile(r.path("config.json"), os.O_RDWR, 0)
-	check(t, err)
-	defer file.Close()
-	text, err := syscall.Mmap(int(file.Fd()), 0, len(`{"mcpServers":{"one"`), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
-	check(t, err)
-	copy(text, `{"mcpServers":{"two"`)
-	check(t, syscall.Munmap(text))
+	// The edit keeps the file's identity, size and time, so that only the signal can bring it in.
+	file, longAgo := r.path("config.json"), time.Unix(1e9, 0)
+	define := func(server string) {
+		check(t, os.WriteFile(file, encode(object{"mcpServers": object{server: r.fixture()}}), 0o600))
+		check(t, os.Chtimes(file, longAgo, longAgo))
+	}
+	define("one")
+	r.serve(nil, "--config", file)
+	define("two")
 
 	r.server.signal(syscall.SIGHUP)
 	r.awaitState("two", "connected")

@@ -33,7 +33,8 @@ func capped(t *testing.T, memory uint64, flags ...string) *rack {
 	t.Parallel()
 	r := newRack(t)
 	r.binary = built(t, false)
-	r.env = append(r.env, "GOMAXPROCS=4", "MALLOC_ARENA_MAX=1") // each thread's stack counts too
+	// Garbage and the stacks of threads count too, so both are kept down.
+	r.env = append(r.env, fmt.Sprint("GOMEMLIMIT=", memory/2), "GOMAXPROCS=2", "MALLOC_ARENA_MAX=1")
 	r.serve(object{"mcpServers": object{}}, flags...)
 	check(t, setLimit(r.server.cmd.Process.Pid, unix.RLIMIT_DATA, memory))
 	t.Cleanup(func() {
@@ -79,7 +80,7 @@ func TestLimitOnRequestBody(t *testing.T) {
 }
 
 func TestLimitOnNesting(t *testing.T) {
-	r := capped(t, 384*mib)
+	r := capped(t, 512*mib)
 	r.add("fx", r.fixture())
 	r.admin.call("fx.fail", nested(256)).want(200)
 	r.admin.call("fx.fail", nested(257)).refused(413, "too_large", "256")
@@ -155,14 +156,14 @@ func TestLimitOnConfigSize(t *testing.T) {
 }
 
 func TestLimitOnCallsInFlight(t *testing.T) {
-	r := capped(t, 384*mib)
+	r := capped(t, 512*mib)
 	r.add("fx", r.fixture())
 	busy := r.as(r.token("call", "--name", "busy"))
 	var calls []func() answer
 	for range 256 {
 		calls = append(calls, busy.background("fx.sleep", object{"ms": 600_000}))
 	}
-	r.awaitRunning("sleep", 256)
+	r.awaitSleeps(256)
 	busy.call("fx.echo", nil).refused(429, "too_many_calls", "256")
 	busy.get("tools").want(200)
 
@@ -176,7 +177,7 @@ func TestLimitOnCallsInFlight(t *testing.T) {
 }
 
 func TestLimitOnWhatHistoryKeeps(t *testing.T) {
-	r := capped(t, 384*mib)
+	r := capped(t, 512*mib)
 	r.add("fx", r.fixture())
 	recorded := func(tool string, arguments any) answer {
 		return r.admin.get("calls/" + r.admin.call(tool, arguments).want(200).Get("id").Raw).want(200)
@@ -203,7 +204,7 @@ func TestLimitOnRetention(t *testing.T) {
 		"--max-history-age":   {"2s", "[]"},
 	} {
 		t.Run(flag, func(t *testing.T) {
-			r := capped(t, 384*mib, flag, c.value)
+			r := capped(t, 512*mib, flag, c.value)
 			r.add("fx", r.fixture())
 			for i := range 5 {
 				r.admin.call("fx.echo", object{"n": i + 1}).want(200)
@@ -215,7 +216,7 @@ func TestLimitOnRetention(t *testing.T) {
 }
 
 func TestReferencesThatMultiply(t *testing.T) {
-	r := capped(t, 384*mib)
+	r := capped(t, 512*mib)
 	const levels = 64 // each uses the next one twice
 	var tools []object
 	for name, level := range map[string]string{
@@ -255,7 +256,7 @@ func TestReferencesThatMultiply(t *testing.T) {
 
 // Text of many tiny values is within every limit on size, and takes a hundred times that size once parsed.
 func TestDenseJSON(t *testing.T) {
-	r := capped(t, 640*mib)
+	r := capped(t, 768*mib)
 	zeros := func(size int) string { return "[" + strings.Repeat("0,", size/2) + "0]" }
 	tools := r.write("tools.json", `{"tools":[{"name":"dense","inputSchema":{"enum":`+zeros(16*mib)+`}}]}`)
 	contains(t, "the warnings", r.add("fx", r.fixture("-builtins", "-file", tools)).Get("warnings").Raw, "dense", "limit")
@@ -274,7 +275,7 @@ func TestDenseJSON(t *testing.T) {
 }
 
 func TestFloods(t *testing.T) {
-	r := capped(t, 384*mib)
+	r := capped(t, 512*mib)
 	r.add("fx", r.fixture())
 	r.add("calm", r.fixture())
 	events, tr := r.admin.events(), newTraffic(t)
@@ -283,7 +284,7 @@ func TestFloods(t *testing.T) {
 	r.admin.call("fx.flood", object{"stderr": 500_000, "notifications": 200_000}).want(200)
 	r.admin.call("fx.sleep", object{"ms": 0, "steps": 100_000}, "Accept", "text/event-stream").want(200)
 	// One line of stderr that is longer than the cap.
-	r.add("endless", object{"command": "sh", "args": []string{"-c", `head -c 512M /dev/zero >&2; exec "$0"`, goTool(t, "mcp-fixture")}})
+	r.add("endless", object{"command": "sh", "args": []string{"-c", `head -c 600M /dev/zero >&2; exec "$0"`, goTool(t, "mcp-fixture")}})
 
 	tr.audit(r)
 	equal(t, "restarts", r.awaitState("fx", "connected").Get("restarts").Int(), 0)

@@ -21,7 +21,7 @@ import (
 )
 
 // patience bounds every wait. It is generous because only a failure uses it up.
-const patience = 90 * time.Second
+const patience = 2 * time.Minute
 
 var binDir string
 

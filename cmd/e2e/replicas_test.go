@@ -110,9 +110,9 @@ func TestReplicas(t *testing.T) {
 	t.Log("a killed replica interrupts only its own calls")
 	sleeps := func() string { return a.admin.get("calls?tool_name=fx.sleep").Get("calls.#.status").Raw }
 	b.admin.background("fx.sleep", object{"ms": 600_000})
-	shared.awaitRunning("sleep", 1)
+	shared.awaitSleeps(1)
 	c.admin.background("fx.sleep", object{"ms": 600_000})
-	shared.awaitRunning("sleep", 2)
+	shared.awaitSleeps(2)
 	tr.awaitMore(100)
 	c.server.stop(syscall.SIGKILL)
 	eventually(t, "its call is interrupted", func() bool { return sleeps() == `["running","interrupted"]` })

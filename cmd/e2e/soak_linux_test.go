@@ -50,8 +50,8 @@ func TestSoak(t *testing.T) {
 	s.work(tr)
 	faults := []func(server string){s.kill, s.freeze, s.flap, s.change, s.reconfigure, s.restart, s.fillStore}
 	for end := time.Now().Add(*soakTime); !t.Failed(); {
-		tr.awaitMore(20)
 		for _, i := range s.random.Perm(len(faults)) {
+			tr.awaitMore(20)
 			faults[i](s.servers[s.random.IntN(len(s.servers))])
 			s.pause()
 		}

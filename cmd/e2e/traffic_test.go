@@ -60,13 +60,13 @@ func (c client) background(tool string, arguments any) func() answer {
 	}
 }
 
-// awaitRunning waits until the rack's fixtures have begun n calls of the tool.
-func (r *rack) awaitRunning(tool string, n int) {
+// awaitSleeps waits until the rack's fixtures have begun n calls of their tool sleep.
+func (r *rack) awaitSleeps(n int) {
 	r.t.Helper()
-	eventually(r.t, fmt.Sprintf("%d calls of %s have begun", n, tool), func() bool {
+	eventually(r.t, fmt.Sprintf("%d calls of sleep have begun", n), func() bool {
 		begun := 0
 		for _, entry := range r.journal() {
-			if entry.Get("method").Str == "tools/call" && entry.Get("name").Str == tool {
+			if entry.Get("method").Str == "tools/call" && entry.Get("name").Str == "sleep" {
 				begun++
 			}
 		}
@@ -130,7 +130,7 @@ func (tr *traffic) count() int {
 func (tr *traffic) awaitMore(n int) {
 	tr.t.Helper()
 	n += tr.count()
-	eventually(tr.t, "more calls are answered", func() bool { return tr.count() >= n })
+	eventually(tr.t, "more calls are answered", func() bool { return tr.count() >= n || tr.t.Failed() })
 }
 
 // audit stops the traffic. It checks that the history has every answered call with its result, and that the
