@@ -59,6 +59,9 @@ func TestMissingVariables(t *testing.T) {
 		equal(t, strings.Contains(told, "hunter2"), false)
 	}
 	contains(t, fmt.Sprint(server(`{"command": "x", "env": {"A": "${B}", "B": "${A}"}}`).Problem), MissingVariable)
+	unset := server(`{"command": "x", "env": {"UNSET_TOKEN": "${UNSET_TOKEN}", "API_KEY": "{env:UNSET_KEY}"}}`)
+	equal(t, len(unset.Secrets), 0)
+	equal(t, strings.Contains(fmt.Sprint(unset.Problem), "***"), false)
 	equal(t, server(`{"command": "${UNSET}", "disabled": true}`).Problem, nil)
 }
 

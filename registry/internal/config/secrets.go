@@ -31,6 +31,9 @@ var (
 	queryValue      = regexp.MustCompile(`[?&#](?:([^=&#]*)=)?([^&#]+)`)
 	opaqueSegment   = regexp.MustCompile(`[\w=-]{24,}`)
 	mixedRun        = regexp.MustCompile(`\d[A-Za-z]+\d`)
+
+	// A placeholder that found no value stays in the text, and its diagnosis has to be able to name it.
+	unfilled = regexp.MustCompile(`^\$?\{+ *[\w.:-]+ *\}+$`)
 )
 
 // isSecretName reports whether a variable, flag or key with this name holds a credential.
@@ -147,7 +150,7 @@ func (s *Server) secrets(used map[string]bool) []string {
 		value = strings.TrimSpace(value)
 		decoded, _ := url.PathUnescape(value) // "" if it is not encoded text
 		for _, form := range []string{value, decoded, authScheme.ReplaceAllString(value, "")} {
-			if len(form) >= minSecret {
+			if len(form) >= minSecret && !unfilled.MatchString(form) {
 				found[form] = true
 			}
 		}
