@@ -74,7 +74,7 @@ func TestBareRepeatsAnAnswerAndTheClientChecksIt(t *testing.T) {
 }
 
 func TestCatalogsRenameAndKeepTheRest(t *testing.T) {
-	definitions := append(generateDefinitions()[:3], `{"annotations":{"name":"inner"},"name":"last"}`)
+	definitions := []string{generateDefinitions()[8], `{"annotations":{"name":"inner"},"name":"last"}`}
 	names := map[string]bool{}
 	for server := range 3 {
 		text := catalog(definitions, server, "tag")

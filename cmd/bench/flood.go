@@ -24,13 +24,13 @@ func distinctQuery(n int) string {
 	case 1:
 		return fmt.Sprintf("offset=%d&limit=%d", i%900, 50+i/900)
 	case 2:
-		query := "fields=name"
+		chosen := []string{"name"}
 		for bit, field := range fields {
 			if i>>bit&1 == 1 {
-				query += "," + field
+				chosen = append(chosen, field)
 			}
 		}
-		return query
+		return "fields=" + strings.Join(chosen, ",")
 	default:
 		return fmt.Sprintf("server=unknown%d", i)
 	}
@@ -73,7 +73,7 @@ func (s *stage) flood(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	resident, err := s.rack.megabytes("VmRSS")
+	resident, err := s.rack.megabytes()
 	if err != nil {
 		return err
 	}

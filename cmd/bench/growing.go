@@ -38,7 +38,7 @@ func (b *bench) growing(ctx context.Context) error {
 	}
 	var resident [3]float64
 	for i, rack := range racks {
-		if resident[i], err = rack.megabytes("VmRSS"); err != nil {
+		if resident[i], err = rack.megabytes(); err != nil {
 			return err
 		}
 	}

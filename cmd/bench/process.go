@@ -77,13 +77,13 @@ func (p *process) post(path, body string) request {
 	return r
 }
 
-// megabytes reads VmRSS (resident now) or VmHWM (resident at most) of the process alone, without its children.
-func (p *process) megabytes(field string) (float64, error) {
+// megabytes is the resident size of the process alone, without its children.
+func (p *process) megabytes() (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
 	if err != nil {
 		return 0, err
 	}
-	kibibytes, err := numberAfter(string(status), field+":")
+	kibibytes, err := numberAfter(string(status), "VmRSS:")
 	return kibibytes * 1024 / 1e6, err
 }
 

@@ -166,7 +166,7 @@ func echoes(call request) subject {
 }
 
 func (s *stage) memory(context.Context) error {
-	ours, err := s.rack.megabytes("VmRSS")
+	ours, err := s.rack.megabytes()
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (s *stage) memory(context.Context) error {
 	if s.hub == nil {
 		return nil
 	}
-	theirs, err := s.hub.megabytes("VmRSS")
+	theirs, err := s.hub.megabytes()
 	s.table.figure("The same of mcp-hub", "%.1f MB", theirs, target{})
 	return err
 }
