@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -35,9 +36,9 @@ func (h *handler) require(scope auth.Scope) func(action) echo.HandlerFunc {
 				return err
 			}
 			if id.Scope < scope {
-				return fail("forbidden", "This takes the %s scope, and the token has %s. Get one with: toolrack token --scope %[1]s", scope, id.Scope)
+				return reply.Errorf("forbidden", "This takes the %s scope, and the token has %s. Get one with: toolrack token --scope %[1]s", scope, id.Scope)
 			}
-			view, err := h.viewFor(id)
+			view, err := id.View(h.reg.Snapshot())
 			if err != nil {
 				return err
 			}
@@ -50,38 +51,13 @@ func (h *handler) authenticate(c echo.Context) (auth.Identity, error) {
 	const remedy = "Run `toolrack token` to get one, and send it with: curl -H 'Authorization: Bearer TOKEN'"
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return auth.Identity{}, fail("unauthorized", "The request has no bearer token. %s", remedy)
+		return auth.Identity{}, reply.Errorf("unauthorized", "The request has no bearer token. %s", remedy)
 	}
 	id, err := h.verifier.Verify(c.Request().Context(), token)
 	if err != nil {
-		return id, fail("unauthorized", "%s %s", sentence(err.Error()), remedy)
+		return id, reply.Errorf("unauthorized", "%s %s", sentence(err.Error()), remedy)
 	}
 	return id, nil
-}
-
-// viewFor returns the current snapshot as an identity sees it, unless it has lost its access.
-func (h *handler) viewFor(id auth.Identity) (*registry.Snapshot, error) {
-	snapshot := h.reg.Snapshot()
-	if snapshot.Revoked(id.ID) {
-		return nil, fail("unauthorized", "The token has been revoked. Run `toolrack token` to get another.")
-	}
-	return snapshot.For(id.Profile)
-}
-
-// whileAllowed returns a context for a stream, which ends when the token expires or loses its access.
-func (h *handler) whileAllowed(r request) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithDeadline(r.ctx(), r.id.Expires)
-	go func(view *registry.Snapshot, id auth.Identity) {
-		defer cancel()
-		for err := error(nil); err == nil; view, err = h.viewFor(id) {
-			select {
-			case <-view.Superseded():
-			case <-ctx.Done():
-				return
-			}
-		}
-	}(r.view, r.id)
-	return ctx, cancel
 }
 
 // previewable lets an admin see a route as ?profile= would.
@@ -92,11 +68,11 @@ func previewable(next action) action {
 			return next(r)
 		}
 		if r.id.Scope != auth.Admin {
-			return fail("forbidden", "Previewing a profile takes the admin scope.")
+			return reply.Errorf("forbidden", "Previewing a profile takes the admin scope.")
 		}
 		view, err := r.view.For(profile)
 		if err != nil {
-			return fail("not_found", "The config has no profile named %.200q.", profile)
+			return reply.Errorf("not_found", "The config has no profile named %.200q.", profile)
 		}
 		r.view, r.profile = view, profile
 		return next(r)
@@ -106,7 +82,7 @@ func previewable(next action) action {
 func (h *handler) unlocked(next action) action {
 	if h.opts.Locked {
 		return func(request) error {
-			return fail("locked", "This Toolrack is locked, and takes no changes through the API. Change its config file instead.")
+			return reply.Errorf("locked", "This Toolrack is locked, and takes no changes through the API. Change its config file instead.")
 		}
 	}
 	return next
@@ -130,8 +106,6 @@ func (h *handler) listProfiles(r request) error {
 }
 
 func (h *handler) serveMCP(r request) error {
-	ctx, cancel := h.whileAllowed(r)
-	defer cancel()
-	h.gateway.Serve(r.Response(), r.Request().WithContext(ctx), r.id)
+	h.gateway.Serve(r.Response(), r.Request(), r.id)
 	return nil
 }

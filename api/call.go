@@ -31,7 +31,7 @@ func (h *handler) callTool(r request) error {
 
 // streamCall sends progress and then the outcome. A failure before the first event is an ordinary error response.
 func (h *handler) streamCall(r request, call registry.Call) error {
-	ctx, cancel := h.whileAllowed(r)
+	ctx, cancel := r.id.WhileValid(r.ctx(), h.reg)
 	defer cancel()
 	progress := make(chan registry.Progress, 64)
 	call.Progress = func(p registry.Progress) {

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"unicode"
@@ -11,43 +9,18 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
-var statusOf = map[string]int{
-	"bad_request":       http.StatusBadRequest,
-	"invalid_arguments": http.StatusBadRequest,
-	"unauthorized":      http.StatusUnauthorized,
-	"forbidden":         http.StatusForbidden,
-	"tool_disabled":     http.StatusForbidden,
-	"locked":            http.StatusForbidden,
-	"not_found":         http.StatusNotFound,
-	"not_callable":      http.StatusConflict,
-	"conflict":          http.StatusConflict,
-	"too_large":         http.StatusRequestEntityTooLarge,
-	"too_many_calls":    http.StatusTooManyRequests,
-	"internal":          http.StatusInternalServerError,
-	"upstream_error":    http.StatusBadGateway,
-	"tool_unavailable":  http.StatusServiceUnavailable,
-	"store_unavailable": http.StatusServiceUnavailable,
-	"timeout":           http.StatusGatewayTimeout,
-}
-
-func fail(code, format string, args ...any) *registry.Error {
-	return &registry.Error{Code: code, Message: fmt.Sprintf(format, args...), Details: []registry.Detail{}}
-}
-
 // expected turns any error into one that is fit to send. An unexpected one goes to the log instead.
 func (h *handler) expected(c echo.Context, err error) *registry.Error {
-	if known, ok := errors.AsType[*registry.Error](err); ok {
+	if known := reply.Expected(err); known != nil {
 		return known
-	}
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return fail("timeout", "The request was cancelled before it was answered.")
 	}
 	id := c.Response().Header().Get(echo.HeaderXRequestID)
 	h.opts.Logger.Error("a request failed", "request_id", id, "route", c.Path(), "error", err)
-	return fail("internal", "Something went wrong inside Toolrack. Its log has the cause, under the request id %s.", id)
+	return reply.Errorf("internal", "Something went wrong inside Toolrack. Its log has the cause, under the request id %s.", id)
 }
 
 func (h *handler) sendError(err error, c echo.Context) {
@@ -63,7 +36,7 @@ func (h *handler) sendError(err error, c echo.Context) {
 	if answer.Code == "unauthorized" {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, h.challenge(c))
 	}
-	_ = sendJSON(c, statusOf[answer.Code], answer) // the caller has gone
+	_ = sendJSON(c, reply.Status(answer.Code), answer) // the caller has gone
 }
 
 // unrouted answers a request that no route takes.
@@ -80,9 +53,9 @@ func (h *handler) unrouted(c echo.Context) error {
 		return nil
 	}
 	if allowed != "" {
-		return sendJSON(c, http.StatusMethodNotAllowed, fail("bad_request", "This route takes %s, not %.20s.", allowed, r.Method))
+		return sendJSON(c, http.StatusMethodNotAllowed, reply.Errorf("bad_request", "This route takes %s, not %.20s.", allowed, r.Method))
 	}
-	return fail("not_found", "There is no route %.200q. /openapi.yaml lists them.", r.URL.Path)
+	return reply.Errorf("not_found", "There is no route %.200q. /openapi.yaml lists them.", r.URL.Path)
 }
 
 // sentence gives a Go error's text a capital and a full stop.

@@ -30,7 +30,7 @@ type callEvent struct {
 
 // streamEvents compares snapshots at the listener's own pace, so a slow one gets fewer, larger events.
 func (h *handler) streamEvents(r request) error {
-	ctx, cancel := h.whileAllowed(r)
+	ctx, cancel := r.id.WhileValid(r.ctx(), h.reg)
 	defer cancel()
 	calls := make(chan callEvent, callBacklog)
 	if r.id.Scope >= auth.Call {
@@ -59,7 +59,7 @@ func (h *handler) streamEvents(r request) error {
 			err = out.event("call", call)
 		case <-seen.Superseded():
 			before := seen
-			if seen, err = h.viewFor(r.id); err == nil {
+			if seen, err = r.id.View(h.reg.Snapshot()); err == nil {
 				err = sendChanges(out, before, seen)
 			}
 		}

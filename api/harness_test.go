@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -86,7 +87,7 @@ func (r *rack) must(err error) {
 	}
 }
 
-func (r *rack) quoted(path string) string { return strings.TrimSpace(jsonText(path)) }
+func (r *rack) quoted(path string) string { return jsonText(path) }
 
 func (r *rack) fixture() string {
 	path, err := fixturePath()
@@ -165,7 +166,7 @@ func (a answer) is(status int, pairs ...string) answer {
 
 func (a answer) fails(code, naming string) answer {
 	a.t.Helper()
-	a.is(statusOf[code], "code", code)
+	a.is(reply.Status(code), "code", code)
 	if !strings.Contains(a.get("error"), naming) {
 		a.t.Errorf("%s: the error %q does not name %q", a.line, a.get("error"), naming)
 	}

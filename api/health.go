@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 //go:generate cp ../openapi.yaml openapi.yaml
@@ -22,7 +24,7 @@ func (h *handler) health(c echo.Context) error {
 // readiness never goes back: adding a server would take every replica out of its load balancer at once.
 func (h *handler) readiness(c echo.Context) error {
 	if !h.wasReady.Load() && !h.reg.Snapshot().Ready() {
-		return fail("tool_unavailable", "Some servers have not had their first try yet.")
+		return reply.Errorf("tool_unavailable", "Some servers have not had their first try yet.")
 	}
 	h.wasReady.Store(true)
 	return h.health(c)

@@ -1,25 +1,14 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
-// encode writes one line of JSON, and leaves <, > and & as they are.
-func encode(v any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return out.Bytes(), err
-}
-
 // jsonText is for values that always encode.
-func jsonText(v any) string {
-	encoded, _ := encode(v)
-	return string(encoded)
-}
+func jsonText(v any) string { return string(reply.JSON(v)) }
 
 // orEmpty makes a list encode as [] and never as null.
 func orEmpty[T any](list []T) []T {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 // baseURL is where the caller reaches this handler, with the prefix that a mux may have stripped.
@@ -45,7 +47,7 @@ func (h *handler) finishLogin(c echo.Context) error {
 	status, title, text := http.StatusOK, "Signed in", fmt.Sprintf("Toolrack is connecting to %s. You can close this page.", server)
 	if err != nil {
 		failure := h.expected(c, err)
-		status, title, text = statusOf[failure.Code], "Not signed in", failure.Message
+		status, title, text = reply.Status(failure.Code), "Not signed in", failure.Message
 	}
 	c.Response().Header().Set(echo.HeaderContentSecurityPolicy, "default-src 'none'; frame-ancestors 'none'")
 	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -87,7 +88,7 @@ func serverCollector(reg *registry.Registry) prometheus.CollectorFunc {
 
 func (h *handler) serveMetrics(r request) error {
 	if r.id.Profile != "" {
-		return fail("forbidden", "Metrics cover every server, so they take a token with no profile.")
+		return reply.Errorf("forbidden", "Metrics cover every server, so they take a token with no profile.")
 	}
 	h.metrics.ServeHTTP(r.Response(), r.Request())
 	return nil

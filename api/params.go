@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 // name is the path's {name}. The router leaves it escaped if the path has a RawPath.
@@ -26,7 +28,7 @@ func (r request) params() *params { return &params{Values: r.QueryParams()} }
 
 func (p *params) reject(key, want string) {
 	if p.err == nil {
-		p.err = fail("bad_request", "%s is %.100q, but must be %s.", key, p.Get(key), want)
+		p.err = reply.Errorf("bad_request", "%s is %.100q, but must be %s.", key, p.Get(key), want)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -39,7 +40,7 @@ func (h *handler) readResource(r request) error {
 		return err
 	}
 	if body.Server == "" || body.URI == "" {
-		return fail("bad_request", `The body must be {"server": "...", "uri": "..."}.`)
+		return reply.Errorf("bad_request", `The body must be {"server": "...", "uri": "..."}.`)
 	}
 	result, err := h.reg.ReadResource(r.ctx(), r.caller(), body.Server, body.URI)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -82,7 +83,7 @@ func (s selection) render(view *registry.Snapshot) ([]byte, error) {
 	}
 	if s.Format != "" {
 		if s.Fields != nil {
-			return nil, fail("bad_request", "format fixes the shape of the answer, so it cannot be used with fields.")
+			return nil, reply.Errorf("bad_request", "format fixes the shape of the answer, so it cannot be used with fields.")
 		}
 		return registry.Format(s.Format, tools)
 	}

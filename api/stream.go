@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 // heartbeatInterval keeps proxies from closing a quiet stream.
@@ -15,7 +17,7 @@ const heartbeatInterval = 15 * time.Second
 type stream struct{ w *echo.Response }
 
 func (s stream) event(name string, data any) error {
-	line, err := encode(data)
+	line, err := reply.Line(data)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 func (h *handler) listTools(r request) error {
@@ -33,7 +35,7 @@ func (h *handler) queryTools(r request) error {
 		return err
 	}
 	if bytes.Count(text, []byte(",")) >= maxQueryValues {
-		return fail("too_large", "The query has more than %d comma-separated values, which is the limit.", maxQueryValues)
+		return reply.Errorf("too_large", "The query has more than %d comma-separated values, which is the limit.", maxQueryValues)
 	}
 	if err := decodeJSON(text, &body); err != nil {
 		return err

@@ -11,13 +11,15 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 // writeTimeout frees what a caller who has stopped reading would hold for ever.
 const writeTimeout = time.Minute
 
 func sendJSON(c echo.Context, status int, v any) error {
-	body, err := encode(v)
+	body, err := reply.Line(v)
 	if err != nil {
 		return err
 	}
@@ -48,10 +50,10 @@ func (h *handler) readBody(r request) ([]byte, error) {
 			return body, nil
 		}
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
-			return nil, fail("bad_request", "The request's body could not be read: %v.", err)
+			return nil, reply.Errorf("bad_request", "The request's body could not be read: %v.", err)
 		}
 	}
-	return nil, fail("too_large", "The request's body is over the limit of %d bytes (%g MiB).", limit, float64(limit)/(1<<20))
+	return nil, reply.Errorf("too_large", "The request's body is over the limit of %d bytes (%g MiB).", limit, float64(limit)/(1<<20))
 }
 
 // readJSON is strict, so that a misspelt key is not taken for a missing one. An empty body leaves v as it is.
@@ -75,14 +77,14 @@ func decodeJSON(body []byte, v any) error {
 	case err == nil && decoder.InputOffset() == int64(len(body)):
 		return nil
 	case err == nil:
-		return fail("bad_request", "The body has more text after its JSON value.")
+		return reply.Errorf("bad_request", "The body has more text after its JSON value.")
 	case isWrongType && wrongType.Field == "":
-		return fail("bad_request", "The body must be a JSON object, not a JSON %s.", wrongType.Value)
+		return reply.Errorf("bad_request", "The body must be a JSON object, not a JSON %s.", wrongType.Value)
 	case isWrongType:
-		return fail("bad_request", "In the body, %.200q cannot be a JSON %s.", wrongType.Field, wrongType.Value)
+		return reply.Errorf("bad_request", "In the body, %.200q cannot be a JSON %s.", wrongType.Field, wrongType.Value)
 	case strings.Contains(err.Error(), "exceeded max depth"):
-		return fail("too_large", "The body nests deeper than the limit on JSON nesting.")
+		return reply.Errorf("too_large", "The body nests deeper than the limit on JSON nesting.")
 	default:
-		return fail("bad_request", "The body is not the JSON that this route takes: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
+		return reply.Errorf("bad_request", "The body is not the JSON that this route takes: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
 	}
 }

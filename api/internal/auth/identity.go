@@ -1,5 +1,6 @@
 // Package auth turns bearer tokens into identities. It signs and verifies
 // Toolrack's own tokens, and verifies those of one OpenID Connect issuer.
+// It also says what an identity sees of a registry, and for how long.
 package auth
 
 import (

@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"net/http"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -15,6 +17,26 @@ const (
 	minReservedCode, maxReservedCode = -32768, -32000
 )
 
+// failure gives every error a code and a sentence.
+func failure(err error) *registry.Error {
+	if known := reply.Expected(err); known != nil {
+		return known
+	}
+	return reply.Errorf("internal", "%v", err)
+}
+
+// refuse answers a request that gets no further than HTTP, in the API's error shape.
+func refuse(w http.ResponseWriter, err error) {
+	coded := failure(err)
+	refuseWith(w, reply.Status(coded.Code), coded)
+}
+
+func refuseWith(w http.ResponseWriter, status int, err *registry.Error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(reply.JSON(err))
+}
+
 // protocolError turns a failure into a JSON-RPC error, whose data has the stable code.
 func (p *peer) protocolError(method string, err error) error {
 	coded := failure(err)
@@ -22,7 +44,7 @@ func (p *peer) protocolError(method string, err error) error {
 	if coded.UpstreamCode != 0 {
 		data["upstream_code"] = coded.UpstreamCode
 	}
-	return &jsonrpc.Error{Code: p.protocolCode(method, coded), Message: coded.Message, Data: encode(data)}
+	return &jsonrpc.Error{Code: p.protocolCode(method, coded), Message: coded.Message, Data: reply.JSON(data)}
 }
 
 func (p *peer) protocolCode(method string, err *registry.Error) int64 {

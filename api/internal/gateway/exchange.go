@@ -31,8 +31,8 @@ type exchange struct {
 
 // serve hands a request to the SDK.
 func (p *peer) serve(life context.Context, sdk http.Handler, w http.ResponseWriter, r *http.Request, id auth.Identity) {
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(life, cancel)()
@@ -46,14 +46,14 @@ func (p *peer) serve(life context.Context, sdk http.Handler, w http.ResponseWrit
 	p.exchanges.Store(key, e)
 	defer p.exchanges.Delete(key)
 
-	helpers.Go(func() { e.stream.keepAlive(ctx) })
+	background.Go(func() { e.stream.keepAlive(ctx) })
 	listens := p.listens(r)
 	resumes := r.Method == http.MethodGet && !listens
 	if resumes {
 		e.stream.expectEvents()
 	}
 	if listens {
-		helpers.Go(func() {
+		background.Go(func() {
 			defer cancel()
 			p.notify(ctx, e.stream.flushed)
 		})
@@ -62,8 +62,7 @@ func (p *peer) serve(life context.Context, sdk http.Handler, w http.ResponseWrit
 	response, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	defer context.AfterFunc(ctx, func() {
-		lapsed, _ := p.gateway.lapsed(id)
-		if r.Method == http.MethodPost && (lapsed || !resumable) {
+		if r.Method == http.MethodPost && (!resumable || id.Lapsed(p.gateway.registry.Snapshot())) {
 			time.AfterFunc(lastWords, hangUp)
 		} else {
 			hangUp()
@@ -100,7 +99,7 @@ func (p *peer) join(ctx context.Context, req mcp.Request) (_ context.Context, re
 	leavePeer := context.AfterFunc(e.life, cancel)
 	leaveRequest := context.AfterFunc(e.request, func() {
 		if e.resumable {
-			p.gateway.awaitLapse(ctx, e.id)
+			e.id.AwaitLapse(ctx, p.gateway.registry)
 		}
 		cancel()
 	})

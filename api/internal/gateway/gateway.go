@@ -7,9 +7,7 @@ package gateway
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -20,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -88,16 +87,19 @@ func New(reg *registry.Registry, opts Options) *Gateway {
 	}
 }
 
-// Serve answers one authenticated request. The API ends its context when the identity lapses.
+// Serve answers one authenticated request. It ends when the identity lapses.
 func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, id auth.Identity) {
+	ctx, cancel := id.WhileValid(r.Context(), g.registry)
+	defer cancel()
+	r = r.WithContext(ctx)
 	switch {
 	case !g.allowsOrigin(r):
-		refuse(w, errorf("forbidden", "Pages from %.200q may not use this endpoint. Allow the origin with --cors-origin.", r.Header.Get("Origin")))
+		refuse(w, reply.Errorf("forbidden", "Pages from %.200q may not use this endpoint. Allow the origin with --cors-origin.", r.Header.Get("Origin")))
 	case r.Header.Get(bridgeHeader) == g.process:
 		// It would list its own tools under ever longer names.
-		refuse(w, errorf("forbidden", "This entry leads back to the Toolrack that started it. Keep Toolrack's servers in a file without it."))
+		refuse(w, reply.Errorf("forbidden", "This entry leads back to the Toolrack that started it. Keep Toolrack's servers in a file without it."))
 	case id.Scope < auth.Read:
-		refuse(w, errorf("forbidden", "This token has no scope."))
+		refuse(w, reply.Errorf("forbidden", "This token has no scope."))
 	case r.Header.Get(versionHeader) >= firstSessionless:
 		g.serveSessionless(w, r, id)
 	case r.Header.Get(sessionHeader) != "":
@@ -106,7 +108,7 @@ func (g *Gateway) Serve(w http.ResponseWriter, r *http.Request, id auth.Identity
 		g.openSession(w, r, id)
 	default:
 		w.Header().Set("Allow", http.MethodPost)
-		refuse(w, errorf("method_not_allowed", "This is an MCP endpoint (Streamable HTTP). Without a session it takes only POST."))
+		refuseWith(w, http.StatusMethodNotAllowed, reply.Errorf("bad_request", "This is an MCP endpoint (Streamable HTTP). Without a session it takes only POST."))
 	}
 }
 
@@ -136,34 +138,4 @@ func withPlainName(r *http.Request) *http.Request {
 		r.Header.Set(nameHeader, string(name))
 	}
 	return r
-}
-
-func errorf(code, format string, args ...any) *registry.Error {
-	return &registry.Error{Code: code, Message: fmt.Sprintf(format, args...), Details: []registry.Detail{}}
-}
-
-// failure gives every error a code and a sentence.
-func failure(err error) *registry.Error {
-	if coded, ok := errors.AsType[*registry.Error](err); ok {
-		return coded
-	}
-	if errors.Is(err, context.Canceled) {
-		return errorf("cancelled", "The request was cancelled: by its client, by a shutdown, or because its token is no longer valid.")
-	}
-	return errorf("internal", "%v", err)
-}
-
-// refuse answers a request that gets no further than HTTP, in the API's error shape.
-func refuse(w http.ResponseWriter, err error) {
-	coded := failure(err)
-	status := map[string]int{
-		"bad_request":        http.StatusBadRequest,
-		"forbidden":          http.StatusForbidden,
-		"not_found":          http.StatusNotFound,
-		"method_not_allowed": http.StatusMethodNotAllowed,
-		"too_many_calls":     http.StatusTooManyRequests,
-	}[coded.Code]
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(cmp.Or(status, http.StatusInternalServerError))
-	_, _ = w.Write(encode(coded))
 }

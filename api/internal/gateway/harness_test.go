@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -73,13 +74,7 @@ func newRig(t *testing.T, odd string) *rig {
 		if query.Get("scope") == "read" {
 			id.Scope = auth.Read
 		}
-		ctx, cancel := context.WithCancel(req.Context())
-		defer cancel()
-		go func() { // as the API does
-			r.awaitLapse(ctx, id)
-			cancel()
-		}()
-		r.Serve(w, req.WithContext(ctx), id)
+		r.Serve(w, req, id)
 	}))
 	t.Cleanup(server.Close)
 	t.Cleanup(r.stop)
@@ -212,7 +207,7 @@ func drain(resp *http.Response) string {
 func (w wire) begin(method, params string, headers ...string) *http.Response {
 	members := parseObject(json.RawMessage(params))
 	if w.version != legacy {
-		meta := parseObject(members.get("_meta")).set(mcp.MetaKeyProtocolVersion, encode(w.version)).set(mcp.MetaKeyClientCapabilities, object{}.json())
+		meta := parseObject(members.get("_meta")).set(mcp.MetaKeyProtocolVersion, reply.JSON(w.version)).set(mcp.MetaKeyClientCapabilities, object{}.json())
 		members = members.set("_meta", meta.json())
 		headers = append([]string{methodHeader, method, nameHeader, gjson.Get(params, "name").Str + gjson.Get(params, "uri").Str}, headers...)
 	}

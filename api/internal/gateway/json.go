@@ -1,11 +1,12 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 // An object is a JSON object whose members keep their order and their text.
@@ -52,7 +53,7 @@ func (o object) json() json.RawMessage {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = append(append(append(text, encode(m.key)...), ':'), m.value...)
+		text = append(append(append(text, reply.JSON(m.key)...), ':'), m.value...)
 	}
 	return append(text, '}')
 }
@@ -66,15 +67,4 @@ func array(items []json.RawMessage) json.RawMessage {
 		text = append(text, item...)
 	}
 	return append(text, ']')
-}
-
-// encode is for values that always encode. It leaves <, > and & as they are.
-func encode(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }

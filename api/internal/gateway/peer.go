@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/api/internal/auth"
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -34,7 +35,7 @@ func (a account) caller() registry.Caller {
 // mayCall refuses an account that may only list.
 func (a account) mayCall() error {
 	if a.scope < auth.Call {
-		return errorf("forbidden", "This needs a token with the call scope, and this one has %s.", a.scope)
+		return reply.Errorf("forbidden", "This needs a token with the call scope, and this one has %s.", a.scope)
 	}
 	return nil
 }
@@ -55,7 +56,7 @@ func (g *Gateway) newPeer(r *http.Request, id auth.Identity) (*peer, error) {
 	query := r.URL.Query()
 	mode := query.Get("mode")
 	if mode != "" && mode != "search" {
-		return nil, errorf("bad_request", "There is no mode %.200q. Use mode=search, or leave it out.", mode)
+		return nil, reply.Errorf("bad_request", "There is no mode %.200q. Use mode=search, or leave it out.", mode)
 	}
 	p := &peer{
 		gateway: g, id: rand.Text(), account: accountOf(id),
@@ -185,7 +186,7 @@ func (p *peer) handlerOf(req mcp.Request) handler {
 func list(hasCursor bool, body func(*catalog) json.RawMessage) handler {
 	return func(_ context.Context, c *catalog) (json.RawMessage, error) {
 		if hasCursor {
-			return nil, errorf("bad_request", "The cursor is not one of this server's: its lists have one page.")
+			return nil, reply.Errorf("bad_request", "The cursor is not one of this server's: its lists have one page.")
 		}
 		return body(c), nil
 	}

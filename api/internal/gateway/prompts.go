@@ -8,13 +8,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
 func listPrompts(prompts []registry.Prompt, sel selection) json.RawMessage {
 	entries := make([]json.RawMessage, len(prompts))
 	for i, prompt := range prompts {
-		entries[i] = repaired(gjson.ParseBytes(prompt.Definition)).set("name", encode(sel.shown(prompt.Name, prompt.Alias))).json()
+		entries[i] = repaired(gjson.ParseBytes(prompt.Definition)).set("name", reply.JSON(sel.shown(prompt.Name, prompt.Alias))).json()
 	}
 	return object{{"prompts", array(entries)}}.json()
 }
@@ -26,7 +27,7 @@ func (c *catalog) prompt(name string) (*registry.Prompt, error) {
 			return &prompt, nil
 		}
 	}
-	return nil, errorf("not_found", "There is no prompt named %.200q.", name)
+	return nil, reply.Errorf("not_found", "There is no prompt named %.200q.", name)
 }
 
 func (p *peer) getPrompt(ctx context.Context, c *catalog, req *mcp.GetPromptRequest) (json.RawMessage, error) {
@@ -49,7 +50,7 @@ func (p *peer) complete(ctx context.Context, c *catalog, req *mcp.CompleteReques
 	var server string
 	switch {
 	case ref == nil:
-		return nil, errorf("bad_request", `"ref" must name a prompt or a resource template.`)
+		return nil, reply.Errorf("bad_request", `"ref" must name a prompt or a resource template.`)
 	case ref.Type == "ref/prompt":
 		prompt, err := c.prompt(ref.Name)
 		if err != nil {
@@ -62,7 +63,7 @@ func (p *peer) complete(ctx context.Context, c *catalog, req *mcp.CompleteReques
 			return nil, err
 		}
 	}
-	result, err := p.gateway.registry.Complete(ctx, p.account.caller(), server, encode(req.Params))
+	result, err := p.gateway.registry.Complete(ctx, p.account.caller(), server, reply.JSON(req.Params))
 	if err != nil && failure(err).UpstreamCode == jsonrpc.CodeMethodNotFound {
 		// The gateway offers completion for all its servers, and most of them have none.
 		return json.RawMessage(`{"completion":{"values":[]}}`), nil

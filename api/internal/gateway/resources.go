@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/yosida95/uritemplate/v3"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -30,7 +31,7 @@ func listResources(key string, resources []registry.Resource) json.RawMessage {
 	for i, resource := range resources {
 		entry := repaired(gjson.ParseBytes(resource.Definition))
 		if entry.get("name") == nil {
-			entry = entry.set("name", encode(resource.URI))
+			entry = entry.set("name", reply.JSON(resource.URI))
 		}
 		entries[i] = entry.json()
 	}
@@ -59,7 +60,7 @@ func (c *catalog) serverOf(uri string) (string, error) {
 		}
 	}
 	if nearest == "" {
-		return "", errorf("not_found", "No server offers the resource %.200q.", uri)
+		return "", reply.Errorf("not_found", "No server offers the resource %.200q.", uri)
 	}
 	return nearest, nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
 )
 
 // A rawResult goes out as it came, but for the members that belong to one connection or revision.
@@ -22,7 +24,7 @@ func (r *rawResult) MarshalJSON() ([]byte, error) {
 		return strings.HasPrefix(m.key, "io.modelcontextprotocol/")
 	})
 	for key, value := range r.Meta {
-		meta = meta.set(key, encode(value))
+		meta = meta.set(key, reply.JSON(value))
 	}
 	result = slices.DeleteFunc(result, func(m member) bool {
 		return m.key == "resultType" || m.key == "ttlMs" || m.key == "cacheScope" || m.key == "_meta" && len(meta) == 0
@@ -34,9 +36,9 @@ func (r *rawResult) MarshalJSON() ([]byte, error) {
 		result = r.fitToolResult(result)
 	}
 	if r.sessionless {
-		result = result.set("resultType", encode("complete"))
+		result = result.set("resultType", reply.JSON("complete"))
 		if strings.HasSuffix(r.method, "/list") || r.method == "resources/read" {
-			result = result.set("ttlMs", encode(0)).set("cacheScope", encode("private"))
+			result = result.set("ttlMs", reply.JSON(0)).set("cacheScope", reply.JSON("private"))
 		}
 	}
 	return result.json(), nil
@@ -60,9 +62,9 @@ func (r *rawResult) fitToolResult(result object) object {
 }
 
 func textContent(text string) json.RawMessage {
-	return array([]json.RawMessage{object{{"type", encode("text")}, {"text", encode(text)}}.json()})
+	return array([]json.RawMessage{object{{"type", reply.JSON("text")}, {"text", reply.JSON(text)}}.json()})
 }
 
 func textResult(text string, isError bool) json.RawMessage {
-	return object{{"content", textContent(text)}, {"isError", encode(isError)}}.json()
+	return object{{"content", textContent(text)}, {"isError", reply.JSON(isError)}}.json()
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"iter"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/tidwall/gjson"
-
-	"github.com/toolrack/toolrack/api/internal/auth"
 )
 
 const (
@@ -76,25 +73,4 @@ func (k *keptAnswers) SessionClosed(_ context.Context, session string) error {
 		}
 	}
 	return nil
-}
-
-// lapsed reports whether an identity that was valid no longer is. If not, the answer stands
-// until it expires or changed is closed.
-func (g *Gateway) lapsed(id auth.Identity) (_ bool, changed <-chan struct{}) {
-	snapshot := g.registry.Snapshot()
-	_, err := snapshot.For(id.Profile)
-	return err != nil || snapshot.Revoked(id.ID) || !time.Now().Before(id.Expires), snapshot.Superseded()
-}
-
-// awaitLapse returns when an identity lapses or ctx ends.
-func (g *Gateway) awaitLapse(ctx context.Context, id auth.Identity) {
-	ctx, cancel := context.WithDeadline(ctx, id.Expires)
-	defer cancel()
-	for lapsed, changed := g.lapsed(id); !lapsed; lapsed, changed = g.lapsed(id) {
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
-	}
 }

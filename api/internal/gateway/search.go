@@ -8,6 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -56,23 +57,23 @@ func (p *peer) callInSearchMode(ctx context.Context, c *catalog, req *mcp.CallTo
 	switch name := req.Params.Name; name {
 	case "search_tools":
 		if !wellFormed || strings.TrimSpace(in.Query) == "" || in.Limit < 0 || in.Limit > maxMatches {
-			return nil, errorf("invalid_arguments", `search_tools takes "query", a text, and optionally "limit", from 1 to %d.`, maxMatches)
+			return nil, reply.Errorf("invalid_arguments", `search_tools takes "query", a text, and optionally "limit", from 1 to %d.`, maxMatches)
 		}
 		return textResult(string(c.searchTools(in.Query, cmp.Or(in.Limit, defaultMatches))), false), nil
 	case "describe_tool", "call_tool":
 		if !wellFormed || in.Name == "" {
-			return nil, errorf("invalid_arguments", `%s needs "name", the name of a tool as search_tools gives it.`, name)
+			return nil, reply.Errorf("invalid_arguments", `%s needs "name", the name of a tool as search_tools gives it.`, name)
 		}
 		tool, err := c.view.Tool(c.resolve(in.Name))
 		if err != nil {
-			return nil, errorf("invalid_arguments", "%v", err)
+			return nil, reply.Errorf("invalid_arguments", "%v", err)
 		}
 		if name == "describe_tool" {
 			return textResult(definitionOf(tool, c.selection).Raw, false), nil
 		}
 		return p.run(ctx, req, tool.Name, in.Arguments)
 	default:
-		return nil, errorf("not_found", "There is no tool named %.200q here. Run it through call_tool.", name)
+		return nil, reply.Errorf("not_found", "There is no tool named %.200q here. Run it through call_tool.", name)
 	}
 }
 
@@ -95,5 +96,5 @@ func (c *catalog) searchTools(query string, limit int) json.RawMessage {
 			matches[i].Reason = cmp.Or(t.UnavailableReason, "Its host runs it, not Toolrack.")
 		}
 	}
-	return encode(map[string]any{"tools": matches, "total": len(tools)})
+	return reply.JSON(map[string]any{"tools": matches, "total": len(tools)})
 }

@@ -1,0 +1,46 @@
+package auth
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolrack/toolrack/api/internal/reply"
+	"github.com/toolrack/toolrack/registry"
+)
+
+// View returns a snapshot as the identity sees it, unless its token is revoked or its profile is gone.
+func (id Identity) View(whole *registry.Snapshot) (*registry.Snapshot, error) {
+	if whole.Revoked(id.ID) {
+		return nil, reply.Errorf("unauthorized", "The token has been revoked. Run `toolrack token` to get another.")
+	}
+	return whole.For(id.Profile)
+}
+
+// Lapsed reports whether an identity that was valid has expired or lost its view.
+func (id Identity) Lapsed(whole *registry.Snapshot) bool {
+	_, err := id.View(whole)
+	return err != nil || !time.Now().Before(id.Expires)
+}
+
+// AwaitLapse returns when the identity lapses or ctx ends.
+func (id Identity) AwaitLapse(ctx context.Context, reg *registry.Registry) {
+	ctx, cancel := context.WithDeadline(ctx, id.Expires)
+	defer cancel()
+	for whole := reg.Snapshot(); !id.Lapsed(whole); whole = reg.Snapshot() {
+		select {
+		case <-whole.Superseded():
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// WhileValid returns a context for a long request, which is cancelled when the identity lapses.
+func (id Identity) WhileValid(ctx context.Context, reg *registry.Registry) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		id.AwaitLapse(ctx, reg)
+	}()
+	return ctx, cancel
+}
