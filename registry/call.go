@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/registry/internal/builtin"
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/store"
 	"github.com/toolrack/toolrack/registry/internal/upstream"
 )

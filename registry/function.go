@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/toolrack/toolrack/registry/internal/builtin"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 // Builtin describes a Go function that is offered as a tool.
@@ -111,7 +112,7 @@ func typed[In, Out any](run func(context.Context, In) (Out, error)) runFunc {
 		if text, ok := any(out).(string); ok {
 			return builtin.Text(text), nil
 		}
-		value, err := marshal(out)
+		value, err := jsontree.Marshal(out)
 		switch {
 		case err != nil:
 			return builtin.Failure(err), nil

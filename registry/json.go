@@ -1,24 +1,16 @@
 package registry
 
 import (
-	"bytes"
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
-)
 
-// marshal is json.Marshal that leaves <, > and & as they are.
-func marshal(v any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-}
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
+)
 
 // encode is for this package's own values, which always encode.
 func encode(v any) json.RawMessage {
-	encoded, err := marshal(v)
+	encoded, err := jsontree.Marshal(v)
 	if err != nil {
 		panic(err)
 	}

@@ -1,13 +1,14 @@
 package builtin
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 // maxOutput is the most text, in bytes, that one call returns beside its notes.
@@ -43,15 +44,12 @@ func Structured(value json.RawMessage) json.RawMessage {
 
 func textBlock(text string) []block { return []block{{Type: "text", Text: &text}} }
 
-// encode is json.Marshal without the HTML escapes.
 func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	encoded, err := jsontree.Marshal(value)
+	if err != nil {
 		return Failure(err) // only invalid raw JSON gets here
 	}
-	return bytes.TrimSpace(out.Bytes())
+	return encoded
 }
 
 // withNote adds a remark of the tool's own, on a line of its own.

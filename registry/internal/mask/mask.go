@@ -13,6 +13,8 @@ import (
 	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 // Mark stands where a secret was.
@@ -220,9 +222,6 @@ func codeUnit(text []byte) rune {
 }
 
 func quote(text []byte) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // a string always encodes
-	return out.Bytes()[:out.Len()-1]
+	quoted, _ := jsontree.Marshal(string(text)) // a string always encodes
+	return quoted
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 type node = jsontree.Node

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/schema"
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 var anchorName = regexp.MustCompile(`^[A-Za-z_][-A-Za-z0-9._]*$`)

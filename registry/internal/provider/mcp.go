@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/schema"
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // repairForMCP removes what would make a strict client drop the tool, or refuse the whole list.

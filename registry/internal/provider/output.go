@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/schema"
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // isUsableOutputSchema reports whether clients can compile a schema, as the TypeScript SDK does while

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tiktoken-go/tokenizer/codec"
 
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/schema/corpustest"
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // percentOff compares the estimate for some tools with the o200k tokenizer's count.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 	"github.com/toolrack/toolrack/registry/internal/schema"
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
 )
 
 // objectSchema gives a definition an input schema of type object, as every consumer demands, and returns it.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 const (

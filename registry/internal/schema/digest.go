@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 // Digest is a hash of a definition that ignores white space, key order and the spelling of escapes.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 type node = jsontree.Node

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolrack/toolrack/registry/internal/schema/jsontree"
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 // Parameter is one top-level argument of a tool.
