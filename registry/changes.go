@@ -40,7 +40,7 @@ func (r *Registry) Changes(ctx context.Context, caller Caller, q ChangeQuery) ([
 	if err != nil {
 		return nil, err
 	}
-	filter := store.ChangeFilter{Tool: view.fullName(q.Tool), Server: q.Server, Since: q.Since, Visible: view.visible()}
+	filter := store.ChangeFilter{Tool: view.fullName(q.Tool), Server: listedName(q.Server), Since: q.Since, Visible: view.visible()}
 	if filter.Limit, err = pageSize(q.MaxResults, 100); err != nil {
 		return nil, err
 	}

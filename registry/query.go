@@ -21,6 +21,7 @@ type Query struct {
 
 // Tools returns the tools that match: built-ins first and then by name, or best first if the query has Text.
 func (s *Snapshot) Tools(q Query) []*Tool {
+	q.Server = listedName(q.Server)
 	var tools []*Tool
 	if strings.TrimSpace(q.Text) == "" {
 		tools = slices.Clone(s.tools)

@@ -114,6 +114,14 @@ func TestStoredServers(t *testing.T) {
 	eventually(t, "the replica follows", func() bool { return errorOf(replica.Snapshot().Server("a_b")) != nil })
 }
 
+func TestQueriesTakeAServersDottedName(t *testing.T) {
+	t.Parallel()
+	r := ready(t, configured(t, object{"mcpServers": object{"a.b": fixture("-file", file(t, "tools.json", catalog(described("one", "One."))))}}))
+	equal(t, names(r.Snapshot().Tools(Query{Server: "a.b"})), "a_b.one")
+	r.awaitChanges(1)
+	equal(t, len(must(r.Changes(t.Context(), admin, ChangeQuery{Server: "a.b"}))), 1)
+}
+
 func TestImportAddsAllOrNone(t *testing.T) {
 	t.Parallel()
 	r := start(t, Options{})

@@ -97,6 +97,17 @@ func TestServersErrorsKeepTheirMeaning(t *testing.T) {
 	})
 }
 
+func TestAServerAloneByItsDottedName(t *testing.T) {
+	r := newRig(t, "{}")
+	_, err := r.registry.PutServer(t.Context(), "a.b", fmt.Appendf(nil, `{"command":%q}`, fixture))
+	must(t, err)
+	_, err = r.registry.WaitReady(t.Context())
+	must(t, err)
+	w := r.wire(legacy, "server=a.b")
+	want(r, w.ask("tools/list", ""), `"name":"echo"`)
+	want(r, w.call("echo", `{"n":1}`), `"structuredContent":{"n":1}`)
+}
+
 func TestScopesAndProfiles(t *testing.T) {
 	inBothEras(t, oddCatalog, func(r *rig, version string) {
 		caller, reader, narrow := r.wire(version, "name=ann"), r.wire(version, "scope=read"), r.wire(version, "profile=echo")

@@ -62,14 +62,20 @@ func (g *Gateway) newPeer(r *http.Request, id auth.Identity) (*peer, error) {
 		gateway: g, id: rand.Text(), account: accountOf(id),
 		selection: selection{profile: id.Profile, server: query.Get("server"), search: mode == "search"},
 	}
+	if name := p.selection.server; name != "" {
+		view, err := g.registry.Snapshot().For(id.Profile)
+		if err != nil {
+			return nil, err
+		}
+		server, err := view.Server(name)
+		if err != nil {
+			return nil, err
+		}
+		p.selection.server = server.Name // in which a dot has become _
+	}
 	c, err := p.catalog()
 	if err != nil {
 		return nil, err
-	}
-	if name := p.selection.server; name != "" {
-		if _, err := c.view.Server(name); err != nil {
-			return nil, err
-		}
 	}
 	p.notices = notices{told: c.sums, wake: make(chan struct{}, 1), stops: map[string]func(){}, updated: map[string]bool{}}
 
