@@ -151,6 +151,7 @@ func TestInvalidOptions(t *testing.T) {
 		"ui.example.com": {Secret: secret, CORSOrigins: []string{"ui.example.com"}},
 		"/app":           {Secret: secret, CORSOrigins: []string{"https://example.com/app"}},
 		"tools.example":  {Secret: secret, PublicURL: "tools.example"},
+		"MaxBodyBytes":   {Secret: secret, MaxBodyBytes: -1},
 		"audience":       {Secret: secret, OIDC: OIDC{Issuer: "https://id.example.com"}},
 	} {
 		if err := opts.Validate(); err == nil || !strings.Contains(err.Error(), naming) {
@@ -178,8 +179,16 @@ func TestAPanicIsLoggedUnderTheRequestID(t *testing.T) {
 	r := newRack(t, Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	r.handler.GET("/panic", func(echo.Context) error { panic("private cause") })
 	r.do("", "GET /panic", "X-Request-Id", "abc-1").fails("internal", "abc-1").lacks("private").hasHeader("X-Request-Id", "abc-1")
-	if r.server.Close(); !strings.Contains(log.String(), "request_id=abc-1") || !strings.Contains(log.String(), "private cause") {
-		t.Errorf("the log is %s", &log)
+	r.handler.GET("/late", func(c echo.Context) error {
+		c.Response().WriteHeader(http.StatusOK)
+		panic("after the headers")
+	})
+	r.handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/late", nil))
+	r.server.Close()
+	for _, part := range []string{"request_id=abc-1", "private cause", "after the headers"} {
+		if !strings.Contains(log.String(), part) {
+			t.Errorf("the log lacks %q: %s", part, &log)
+		}
 	}
 }
 

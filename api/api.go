@@ -56,6 +56,9 @@ func (o Options) Validate() error {
 }
 
 func (o Options) verifier() (*auth.Verifier, error) {
+	if o.MaxBodyBytes < 0 {
+		return nil, fmt.Errorf("MaxBodyBytes is %d, and cannot be negative", o.MaxBodyBytes)
+	}
 	for _, origin := range o.CORSOrigins {
 		if u, err := url.Parse(origin); origin != "*" && (err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host) {
 			return nil, fmt.Errorf("the CORS origin %q must be a scheme and host alone, like https://ui.example.com", origin)

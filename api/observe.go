@@ -19,7 +19,7 @@ func (h *handler) observe(next echo.HandlerFunc) echo.HandlerFunc {
 		start, r, w := time.Now(), c.Request(), c.Response()
 		id := requestID(r)
 		w.Header().Set(echo.HeaderXRequestID, id)
-		if err := recovering(next, c); err != nil {
+		if err := h.recovering(next, c); err != nil {
 			h.sendError(err, c)
 		}
 		took := time.Since(start)
@@ -42,10 +42,11 @@ func requestID(r *http.Request) string {
 	return id
 }
 
-func recovering(next echo.HandlerFunc, c echo.Context) (err error) {
+// recovering logs a panic at once, since the response may be too far along to take an error.
+func (h *handler) recovering(next echo.HandlerFunc, c echo.Context) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			err = h.expected(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
 	return next(c)
