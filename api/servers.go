@@ -8,23 +8,6 @@ import (
 	"github.com/toolrack/toolrack/registry"
 )
 
-type serverList struct {
-	Servers     []*registry.Server `json:"servers"`
-	ConfigError *string            `json:"config_error"`
-	Warnings    []string           `json:"warnings"`
-}
-
-// ServerList returns a value that encodes as the answer that an admin gets to GET /api/v2/servers.
-func ServerList(s *registry.Snapshot) any { return newServerList(s) }
-
-func newServerList(s *registry.Snapshot) serverList {
-	list := serverList{Servers: orEmpty(s.Servers()), Warnings: orEmpty(s.Warnings())}
-	if s.ConfigError() != "" {
-		list.ConfigError = new(s.ConfigError())
-	}
-	return list
-}
-
 // shown leaves out the definition, unless the caller is an admin.
 func (r request) shown(server *registry.Server) *registry.Server {
 	if r.caller().Admin {
@@ -36,9 +19,17 @@ func (r request) shown(server *registry.Server) *registry.Server {
 }
 
 func (h *handler) listServers(r request) error {
-	list := newServerList(r.view)
-	for i, server := range list.Servers {
-		list.Servers[i] = r.shown(server)
+	servers := []*registry.Server{}
+	for _, server := range r.view.Servers() {
+		servers = append(servers, r.shown(server))
+	}
+	list := struct {
+		Servers     []*registry.Server `json:"servers"`
+		ConfigError *string            `json:"config_error"`
+		Warnings    []string           `json:"warnings"`
+	}{Servers: servers, Warnings: orEmpty(r.view.Warnings())}
+	if text := r.view.ConfigError(); text != "" {
+		list.ConfigError = &text
 	}
 	return sendJSON(r, http.StatusOK, list)
 }

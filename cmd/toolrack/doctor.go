@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack/api"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -48,7 +47,8 @@ or with TOOL, if that tool cannot be called.`,
 				return err
 			}
 			if asJSON {
-				if err := printJSON(cmd, api.ServerList(view)); err != nil {
+				list := serverList{Servers: append([]*registry.Server{}, view.Servers()...), Warnings: append([]string{}, view.Warnings()...)}
+				if err := printJSON(cmd, list); err != nil {
 					return err
 				}
 			}

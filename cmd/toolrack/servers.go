@@ -13,9 +13,10 @@ import (
 	"github.com/toolrack/toolrack/registry"
 )
 
+// serverList is the answer to GET /api/v2/servers.
 type serverList struct {
 	Servers     []*registry.Server `json:"servers"`
-	ConfigError string             `json:"config_error"`
+	ConfigError *string            `json:"config_error"`
 	Warnings    []string           `json:"warnings"`
 }
 
@@ -125,8 +126,8 @@ func (l serverList) print(cmd *cobra.Command) error {
 	for _, server := range l.Servers {
 		describeTrouble(w, server)
 	}
-	if l.ConfigError != "" {
-		say(w, "\nThe config cannot be loaded, so the last good one is in use: %s", l.ConfigError)
+	if l.ConfigError != nil {
+		say(w, "\nThe config cannot be loaded, so the last good one is in use: %s", *l.ConfigError)
 	}
 	for _, warning := range l.Warnings {
 		say(w, "\nWarning: %s", warning)
