@@ -42,6 +42,16 @@ func TestDiagnoses(t *testing.T) {
 		def.Transport = ""
 		return def
 	}
+	moved := func(status int) config.Server {
+		return httpServer(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/mcp" {
+				http.Redirect(w, r, "/new?key=in-the-url", http.StatusFound)
+				return
+			}
+			w.Header().Set("Content-Type", "text/html")
+			w.WriteHeader(status)
+		})
+	}
 	secure := httptest.NewUnstartedServer(http.NotFoundHandler())
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
@@ -77,6 +87,8 @@ func TestDiagnoses(t *testing.T) {
 		"web page":    {answering(200, "text/html", "<html>"), codeNotMCP, "text/html"},
 		"other api":   {answering(200, "application/json", `{"ok":true}`), codeNotMCP, "no MCP answer"},
 		"wrong path":  {answering(404, "text/html", "<html>"), codeNotMCP, "HTTP 404"},
+		"moved":       {moved(405), codeNotMCP, "/new, which turns a POST into a GET, the server answered HTTP 405"},
+		"login page":  {moved(200), codeNotMCP, "after a redirect to http://127.0.0.1:"},
 		"wrong type":  {mistyped, codeNotMCP, "HTTP 405"},
 		"proxy":       {answering(502, "text/plain", "no upstream"), codeRefused, "HTTP 502"},
 		"version":     {legacyStdio.fixture(t, "-protocol", "1999-01-01"), codeNotMCP, "1999-01-01"},

@@ -23,6 +23,9 @@ type RemoteError struct {
 }
 
 func (e *RemoteError) Error() string {
+	if e.Code == 0 {
+		return "the server answered with an error: " + e.Message
+	}
 	return fmt.Sprintf("the server answered with error %d: %s", e.Code, e.Message)
 }
 
@@ -48,12 +51,13 @@ func unsent(err error) error { return &sentence{err.Error(), []error{ErrUnavaila
 // A statusError is an HTTP answer outside 2xx.
 type statusError struct {
 	status int
+	detour string // the redirect that led to it, if any
 	detail string // the start of the body
 	remote error  // the JSON-RPC error in the body, if any
 }
 
 func (e *statusError) Error() string {
-	text := fmt.Sprintf("the server answered HTTP %d %s", e.status, http.StatusText(e.status))
+	text := fmt.Sprintf("%sthe server answered HTTP %d %s", e.detour, e.status, http.StatusText(e.status))
 	if e.detail != "" {
 		text += ": " + e.detail
 	}

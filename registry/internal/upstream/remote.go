@@ -173,7 +173,7 @@ func (r *remote) exchange(ctx context.Context, method string, to *url.URL, heade
 // refusal reads and closes a response outside 2xx.
 func (r *remote) refusal(resp *http.Response) *statusError {
 	defer resp.Body.Close()
-	e := &statusError{status: resp.StatusCode}
+	e := &statusError{status: resp.StatusCode, detour: detour(resp)}
 	if kind := mediaType(resp); kind == "text/html" || kind == eventStream {
 		return e
 	}
@@ -187,11 +187,26 @@ func (r *remote) refusal(resp *http.Response) *statusError {
 	return e
 }
 
+// detour begins a sentence about a response that came from another address than the one asked.
+// It leaves out the query, which may hold a key.
+func detour(resp *http.Response) string {
+	redirect := resp.Request.Response
+	if redirect == nil {
+		return ""
+	}
+	to := resp.Request.URL
+	text := "after a redirect to " + shorten(to.Scheme+"://"+to.Host+to.EscapedPath(), logWidth)
+	if redirect.Request.Method != resp.Request.Method {
+		text += ", which turns a POST into a GET"
+	}
+	return text + ", "
+}
+
 func mediaType(resp *http.Response) string {
 	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	return kind
 }
 
 func notMessages(resp *http.Response) error {
-	return errors.New("the server answered with " + cmp.Or(mediaType(resp), "a body") + " that holds no MCP answer")
+	return errors.New(detour(resp) + "the server answered with " + cmp.Or(mediaType(resp), "a body") + " that holds no MCP answer")
 }
