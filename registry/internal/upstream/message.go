@@ -46,9 +46,9 @@ func (m *message) isAnswer() bool {
 	return m.method == "" && m.id.Exists() && (m.result.Exists() || m.err.IsObject() || m.versioned)
 }
 
-// requestID reads one of our ids, which some servers send back as a string.
+// requestID reads one of our ids, which some servers send back as a string, or as a float: 1.0.
 func requestID(id gjson.Result) int64 {
-	n, _ := strconv.ParseInt(strings.Trim(id.Raw, `"`), 10, 64)
+	n, _ := strconv.ParseInt(strings.TrimSuffix(strings.Trim(id.Raw, `"`), ".0"), 10, 64)
 	return n
 }
 

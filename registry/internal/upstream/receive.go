@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -96,8 +97,13 @@ func (l *link) answered(m message, data []byte, origin int64) {
 	}
 }
 
+// remoteError keeps an error's data, since many servers put the cause there, under a stock message.
 func (t *target) remoteError(e gjson.Result) *RemoteError {
-	return &RemoteError{e.Get("code").Int(), t.log.quote(cmp.Or(e.Get("message").Str, e.String()))}
+	text := e.Get("message").Str
+	if data := e.Get("data").String(); text != "" && data != "{}" && !strings.Contains(text, data) {
+		text += " (" + data + ")"
+	}
+	return &RemoteError{e.Get("code").Int(), t.log.quote(cmp.Or(text, e.String()))}
 }
 
 // asked queues a request from the server. Off an HTTP response nothing says
