@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/registry/internal/builtin"
 	"github.com/toolrack/toolrack/registry/internal/classify"
@@ -115,12 +117,18 @@ func (d *definition) checkAvailability() bool {
 	return before == nil || *before != reason
 }
 
-func firstLine(s string) string {
+// firstLine returns a description's first line, with the rest of a sentence that was wrapped, as in a docstring.
+func firstLine(description string) string {
 	const maxRunes = 200
-	s = strings.TrimSpace(s)
-	if end := strings.IndexAny(s, "\r\n"); end >= 0 {
-		s = strings.TrimSpace(s[:end])
+	var s string
+	for line := range strings.Lines(strings.TrimSpace(description)) {
+		line = strings.TrimSpace(line)
+		if s != "" && (len(s) > utf8.UTFMax*maxRunes || !runsOn(s, line)) {
+			break
+		}
+		s = strings.TrimSpace(s + " " + line)
 	}
+	s, _, _ = strings.Cut(s, "\r")
 	runes := 0
 	for i := range s {
 		if runes++; runes > maxRunes {
@@ -128,4 +136,11 @@ func firstLine(s string) string {
 		}
 	}
 	return s
+}
+
+// runsOn reports whether next goes on with a sentence that was too long for line.
+func runsOn(line, next string) bool {
+	const narrowestMargin = 50
+	first, _ := utf8.DecodeRuneInString(next)
+	return len(line) >= narrowestMargin && !strings.ContainsAny(line[len(line)-1:], ".!?:") && unicode.IsLower(first)
 }

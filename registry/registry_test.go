@@ -97,6 +97,17 @@ func TestToolFields(t *testing.T) {
 	equal(t, fields(`{"name":"a","annotations":{"title":"T"}}`), `["s.a","T","",["s.a"],[],"T","s__a"]`)
 	equal(t, fields(`{"name":"a","description":"\n<One> \r\nTwo"}`), `["s.a","<One>","\n<One> \r\nTwo",["s.a"],[],"","s__a"]`)
 	equal(t, firstLine(strings.Repeat("é", 201)), strings.Repeat("é", 200)+"…")
+	const long = "Fetch the issues of a repository that match a query and"
+	for description, want := range map[string]string{
+		"\n    " + long + "\r\n    sort them\n    by age.\n    slow": long + " sort them by age.",
+		long + "\nError Responses:":                                  long,
+		long + "\n\nsort":                                            long,
+		long + ":\nquery":                                            long + ":",
+		"Get a user\nid: the user's id":                              "Get a user",
+		"One\rtwo":                                                   "One",
+	} {
+		equal(t, firstLine(description), want)
+	}
 }
 
 func TestQueries(t *testing.T) {
