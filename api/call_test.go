@@ -19,7 +19,7 @@ func TestCall(t *testing.T) {
 	r.do(r.call, `POST /api/v2/tools/lint/call`).fails("not_callable", "lint")
 	r.do(r.call, `POST /api/v2/tools/read/call`).fails("tool_unavailable", "workspace")
 	r.do(r.call, `POST /api/v2/tools/fix.echo/call {"arguments":[]}`).fails("invalid_arguments", "object")
-	for body, naming := range map[string]string{`{"z":1}`: `"z"`, `{} {}`: "after", `[]`: "object", `{"arguments":`: "EOF"} {
+	for body, naming := range map[string]string{`{"z":1}`: `"z". This route takes {"arguments": ...}`, `{} {}`: "after", `[]`: "object", `{"arguments":`: "EOF"} {
 		r.do(r.call, "POST /api/v2/tools/fix.echo/call "+body).fails("bad_request", naming)
 	}
 	r.do(r.call, "GET /api/v2/calls").is(200, "calls.#.status", `["ok","ok","tool_error","failed"]`, "calls.0.result", result)
@@ -82,7 +82,7 @@ func TestPromptsAndResources(t *testing.T) {
 	r := newRack(t, Options{})
 	r.do(r.read, "GET /api/v2/prompts").is(200, "prompts.#.name", `["fix.greet"]`, "prompts.0.arguments.0.required", "true")
 	r.do(r.call, "POST /api/v2/prompts/fix.greet/get").fails("invalid_arguments", "/name")
-	r.do(r.call, `POST /api/v2/prompts/fix.greet/get {"arguments":{"name":1}}`).fails("bad_request", "arguments")
+	r.do(r.call, `POST /api/v2/prompts/fix.greet/get {"arguments":{"name":1}}`).fails("bad_request", `"arguments" has a JSON number where a string belongs`)
 	r.do(r.call, `POST /api/v2/prompts/fix__greet/get {"arguments":{"name":"Ada"}}`).is(200, "result.messages.#", "1")
 	r.do(r.read, "GET /api/v2/resources").is(200, "resources.0.[server,uri]", `["fix","fixture://readme"]`, "templates.0.server", "fix")
 	r.do(r.call, `POST /api/v2/resources/read {"server":"fix","uri":"fixture://notes/7"}`).is(200, "result.contents.0.uri", "fixture://notes/7")

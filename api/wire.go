@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -80,11 +81,33 @@ func decodeJSON(body []byte, v any) error {
 		return reply.Errorf("bad_request", "The body has more text after its JSON value.")
 	case isWrongType && wrongType.Field == "":
 		return reply.Errorf("bad_request", "The body must be a JSON object, not a JSON %s.", wrongType.Value)
+	case isWrongType && wrongType.Type.Kind() == reflect.String: // Field names a map, and not the key in it
+		return reply.Errorf("bad_request", "In the body, %.200q has a JSON %s where a string belongs.", wrongType.Field, wrongType.Value)
 	case isWrongType:
 		return reply.Errorf("bad_request", "In the body, %.200q cannot be a JSON %s.", wrongType.Field, wrongType.Value)
 	case strings.Contains(err.Error(), "exceeded max depth"):
 		return reply.Errorf("too_large", "The body nests deeper than the limit on JSON nesting.")
+	case strings.HasPrefix(err.Error(), "json: unknown field "):
+		return reply.Errorf("bad_request", "The body has the unknown key %.200s. This route takes %s.",
+			strings.TrimPrefix(err.Error(), "json: unknown field "), outline(reflect.TypeOf(v).Elem()))
 	default:
 		return reply.Errorf("bad_request", "The body is not the JSON that this route takes: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
 	}
+}
+
+// outline shows the keys of a body, as in {"filters": [{"field": ...}]}.
+func outline(t reflect.Type) string {
+	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct {
+		return "[" + outline(t.Elem()) + "]"
+	}
+	if t.Kind() != reflect.Struct {
+		return "..."
+	}
+	var members []string
+	for field := range t.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+			members = append(members, strconv.Quote(key)+": "+outline(field.Type))
+		}
+	}
+	return "{" + strings.Join(members, ", ") + "}"
 }
