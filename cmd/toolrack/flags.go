@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -49,5 +52,36 @@ func (c choice) Set(word string) error {
 		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
 	}
 	*c.value = word
+	return nil
+}
+
+// durationFlag adds a flag that takes a length of time, in days too.
+func durationFlag(cmd *cobra.Command, value *time.Duration, name string, initial time.Duration, usage string) {
+	*value = initial
+	cmd.Flags().Var((*duration)(value), name, usage)
+}
+
+const day = 24 * time.Hour
+
+type duration time.Duration
+
+func (d *duration) String() string {
+	if length := time.Duration(*d); length == 0 || length%day != 0 {
+		return length.String()
+	}
+	return fmt.Sprintf("%dd", time.Duration(*d)/day)
+}
+func (*duration) Type() string { return "duration" }
+func (d *duration) Set(text string) error {
+	length, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		length = time.Duration(days) * day
+	}
+	if err != nil {
+		return errors.New("use a length of time such as 90s, 15m, 12h or 30d")
+	}
+	*d = duration(length)
 	return nil
 }

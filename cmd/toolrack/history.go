@@ -139,12 +139,8 @@ func (m *moment) Set(text string) error {
 }
 
 func parseMoment(text string, now time.Time) (time.Time, bool) {
-	if age, err := time.ParseDuration(text); err == nil {
-		return now.Add(-age), age >= 0
-	}
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		days, err := strconv.ParseUint(number, 10, 16)
-		return now.AddDate(0, 0, -int(days)), err == nil
+	if age := duration(0); age.Set(text) == nil {
+		return now.Add(-time.Duration(age)), age >= 0
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
 		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {

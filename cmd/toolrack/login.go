@@ -40,7 +40,7 @@ This goes through a running Toolrack, which keeps the tokens and refreshes them.
 		},
 	}
 	client.register(cmd)
-	cmd.Flags().DurationVar(&timeout, "timeout", 15*time.Minute, "how long to wait for the sign-in")
+	durationFlag(cmd, &timeout, "timeout", 15*time.Minute, "how long to wait for the sign-in")
 	return cmd
 }
 

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +63,7 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&f.limits.Pages, "max-pages", 5000, "limit on the pages of one server's list")
 	flags.Int64Var(&f.limits.ConfigBytes, "max-config-bytes", 64<<20, "limit on a config file")
 	flags.IntVar(&f.limits.CallsInFlight, "max-calls-in-flight", 256, "limit on one caller's running calls")
-	flags.DurationVar(&f.limits.HistoryAge, "max-history-age", 30*24*time.Hour, "how long calls are kept")
+	durationFlag(cmd, &f.limits.HistoryAge, "max-history-age", 30*day, "how long calls are kept")
 	flags.Int64Var(&f.limits.HistoryCalls, "max-history-calls", 1_000_000, "how many calls are kept")
 	flags.IntVar(&f.limits.HistoryBytes, "max-history-bytes", 256<<10, "how much of each argument set and result is kept")
 	return cmd

@@ -43,7 +43,7 @@ sees every call, and is as powerful as a shell.`,
 	choiceFlag(cmd, &token.Scope, "scope", "read", "what the token may do", "read", "call", "admin")
 	cmd.Flags().StringVar(&token.Name, "name", "", "the caller's `NAME` in the history; default: the token's id")
 	cmd.Flags().StringVar(&token.Profile, "profile", "", "confine the token to the tools of this `PROFILE`; not with admin")
-	cmd.Flags().DurationVar(&token.TTL, "ttl", 720*time.Hour, "how long the token is valid, such as 15m or 24h")
+	durationFlag(cmd, &token.TTL, "ttl", 30*day, "how long the token is valid, such as 15m, 12h or 90d")
 	cmd.AddCommand(tokenListCommand(), tokenRevokeCommand())
 	return cmd
 }
