@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
 
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
+	"golang.org/x/text/width"
 )
 
 // harmless spells out the characters that a terminal would obey. Line breaks and tabs stay.
@@ -72,12 +72,38 @@ func (t *table) print(cmd *cobra.Command, ifEmpty string) error {
 		say(cmd.ErrOrStderr(), "%s", ifEmpty)
 		return nil
 	}
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	const widest = 64 // a longer cell pushes its own row aside, and not every other
+	widths := make([]int, len(t.rows[0]))
 	for _, row := range t.rows {
-		fmt.Fprintln(aligned, strings.Join(row, "\t"))
+		for i, cell := range row {
+			if w := screenWidth(cell); w <= widest {
+				widths[i] = max(widths[i], w)
+			}
+		}
 	}
-	return cmp.Or(aligned.Flush(), out.Flush())
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	for _, row := range t.rows {
+		last := len(row) - 1
+		for i, cell := range row[:last] {
+			fmt.Fprintf(out, "%s%*s  ", cell, max(0, widths[i]-screenWidth(cell)), "")
+		}
+		fmt.Fprintln(out, row[last])
+	}
+	return out.Flush()
+}
+
+// screenWidth counts the terminal columns that text takes: two for a Chinese character, none for an accent.
+func screenWidth(text string) (columns int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
 }
 
 func localTime(t time.Time) string {
