@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -95,7 +96,8 @@ func run() int {
 	case err == nil:
 		return 0
 	case !started || errors.As(err, new(usageError)):
-		fmt.Fprintf(os.Stderr, "toolrack: %s (see `%s --help`)\n", oneLine(err.Error()), cmd.CommandPath())
+		suggestion := strings.NewReplacer("\n\nDid you mean this?\n\t", ": try ", "\n\t", " or ") // cobra's takes several lines
+		fmt.Fprintf(os.Stderr, "toolrack: %s (see `%s --help`)\n", oneLine(suggestion.Replace(err.Error())), cmd.CommandPath())
 		return exitUsage
 	case ctx.Err() != nil:
 		err = errors.New("cancelled")
