@@ -95,7 +95,7 @@ func (r *Registry) run(ctx context.Context, tool *Tool, server *Server, call Cal
 			r.endRecord(ctx, entry, nil, errors.New("the caller's goroutine panicked or exited"))
 		}
 	}()
-	result, err := r.invoke(ctx, tool, server, call)
+	result, err := r.invoke(ctx, tool, server, call, entry.ID)
 	if err != nil && r.life.Err() != nil {
 		err = errorf(codeToolUnavailable, "Toolrack shut down while %s was running.", tool.Name)
 		r.endRecord(ctx, entry, nil, err)
@@ -194,9 +194,15 @@ func invalidArguments(name string, details []Detail) error {
 	return err
 }
 
-type callerKey struct{}
+// An invocation tells a built-in, through its context, which call it serves.
+type invocation struct {
+	caller Caller
+	id     int64
+}
 
-func (r *Registry) invoke(ctx context.Context, tool *Tool, server *Server, call Call) (result json.RawMessage, err error) {
+type invocationKey struct{}
+
+func (r *Registry) invoke(ctx context.Context, tool *Tool, server *Server, call Call, id int64) (result json.RawMessage, err error) {
 	if server != nil {
 		var progress func(upstream.Progress)
 		if call.Progress != nil {
@@ -210,5 +216,5 @@ func (r *Registry) invoke(ctx context.Context, tool *Tool, server *Server, call 
 			result, err = builtin.Failure(fmt.Errorf("%s panicked: %v", tool.Name, cause)), nil
 		}
 	}()
-	return tool.def.builtin.Run(context.WithValue(ctx, callerKey{}, call.Caller), call.Arguments)
+	return tool.def.builtin.Run(context.WithValue(ctx, invocationKey{}, invocation{call.Caller, id}), call.Arguments)
 }

@@ -31,10 +31,16 @@ type History struct {
 
 // History returns the calls that the caller may see.
 func (r *Registry) History(ctx context.Context, caller Caller, q HistoryQuery) (*History, error) {
+	return r.historyExcept(ctx, caller, q, 0)
+}
+
+// historyExcept leaves out the running call with the given id.
+func (r *Registry) historyExcept(ctx context.Context, caller Caller, q HistoryQuery, id int64) (*History, error) {
 	filter, err := r.historyOf(caller)
 	if err != nil {
 		return nil, err
 	}
+	filter.Except = id
 	if q.Status != "" && !slices.Contains(statuses, q.Status) {
 		return nil, errorf(codeBadRequest, "status is %.50q, but must be one of %s.", q.Status, strings.Join(statuses, ", "))
 	}

@@ -92,6 +92,7 @@ func TestInspectingDoesNotSnowball(t *testing.T) {
 	t.Parallel()
 	r := ready(t, oneServer(t, fixture()))
 	r.call("fx.echo", `{"text":"needle"}`)
+	equal(t, r.call(inspectCalls, `{"offset":-1}`).get("structuredContent.[calls.#.tool,total]").Raw, `[["fx.echo"],1]`)
 	first := strings.Count(r.call(inspectCalls, "").text(), "needle")
 	equal(t, first, 3) // the arguments, and the result as text and as structure
 	for range 5 {

@@ -30,7 +30,9 @@ func (r *Registry) introspectionTools() []builtin.Tool {
 			"max_results":{"type":"integer","minimum":1,"default":50,"description":"How many calls at most."},
 			"offset":{"type":"integer","default":0,"description":"Calls to skip. A negative number counts from the end."}
 			},"additionalProperties":false}`),
-		Run: asCaller(r.History),
+		Run: invoked(func(ctx context.Context, own invocation, q HistoryQuery) (*History, error) {
+			return r.historyExcept(ctx, own.caller, q, own.id)
+		}),
 	}, {
 		Name: inspectStats,
 		Kind: "read",
@@ -38,8 +40,8 @@ func (r *Registry) introspectionTools() []builtin.Tool {
 		InputSchema: json.RawMessage(`{"type":"object","properties":{
 			"since":{"type":"string","format":"date-time","description":"Only calls from this time on (RFC 3339)."}
 			},"additionalProperties":false}`),
-		Run: asCaller(func(ctx context.Context, caller Caller, in struct{ Since time.Time }) (json.RawMessage, error) {
-			return r.Stats(ctx, caller, in.Since)
+		Run: invoked(func(ctx context.Context, own invocation, in struct{ Since time.Time }) (json.RawMessage, error) {
+			return r.Stats(ctx, own.caller, in.Since)
 		}),
 	}, {
 		Name: "search_tools",
@@ -51,7 +53,7 @@ func (r *Registry) introspectionTools() []builtin.Tool {
 			"query":{"type":"string","minLength":1,"description":"The task, or a part of a tool's name."},
 			"limit":{"type":"integer","minimum":1,"maximum":100,"default":10,"description":"How many tools at most."}
 			},"required":["query"],"additionalProperties":false}`),
-		Run: asCaller(r.searchTools),
+		Run: invoked(r.searchTools),
 	}}
 	for i := range tools {
 		tools[i].Category = introspection
@@ -61,8 +63,10 @@ func (r *Registry) introspectionTools() []builtin.Tool {
 	return tools
 }
 
-func asCaller[In, Out any](f func(context.Context, Caller, In) (Out, error)) runFunc {
-	return typed(func(ctx context.Context, in In) (Out, error) { return f(ctx, ctx.Value(callerKey{}).(Caller), in) })
+func invoked[In, Out any](f func(context.Context, invocation, In) (Out, error)) runFunc {
+	return typed(func(ctx context.Context, in In) (Out, error) {
+		return f(ctx, ctx.Value(invocationKey{}).(invocation), in)
+	})
 }
 
 type searchInput struct {
@@ -79,8 +83,8 @@ type searchMatch struct {
 	Reason     string      `json:"reason,omitempty"`
 }
 
-func (r *Registry) searchTools(_ context.Context, caller Caller, in searchInput) (map[string]any, error) {
-	view, err := r.Snapshot().For(caller.Profile)
+func (r *Registry) searchTools(_ context.Context, own invocation, in searchInput) (map[string]any, error) {
+	view, err := r.Snapshot().For(own.caller.Profile)
 	if err != nil {
 		return nil, err
 	}

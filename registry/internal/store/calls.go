@@ -24,6 +24,7 @@ type Filter struct {
 	Tool, Status string
 	Since        time.Time
 	Visible      func(tool string) bool // nil is all
+	Except       int64                  // the id of a running call to leave out
 	Limit        int                    // at most MaxPage
 	Offset       int                    // negative counts from the end
 }
@@ -90,6 +91,9 @@ func (s *Store) Calls(ctx context.Context, f Filter) (calls []Call, total int64,
 		t.row(into(&horizon), "SELECT horizon FROM archive")
 		since := sinceMicros(f.Since)
 		recent, archived := "recent_calls"+f.where(since), "archived_calls"+f.where(max(since, horizon))
+		if f.Except != 0 {
+			recent += fmt.Sprintf(" AND id <> %d", f.Except)
+		}
 
 		shows, asked := f.shows()
 		for _, c := range briefs(t, recent) {
