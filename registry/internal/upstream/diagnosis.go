@@ -63,6 +63,8 @@ func diagnose(err error) *fault {
 		return newFault(codeUnauthorized, "Check that the credential has the permissions that this server needs.", "Access was denied: %v", err)
 	case status >= 500, status == http.StatusTooManyRequests, network:
 		return newFault(codeRefused, "The server, or a proxy before it, is down or overloaded. Check its own logs.", "The server is not serving: %v", err)
+	case strings.Contains(err.Error(), "unsupported protocol version"): // the SDK's error has no exported type
+		return newFault(codeNotMCP, "It has no version of MCP in common with Toolrack. Update whichever of the two is older.", "The MCP handshake failed: %v", err)
 	}
 	return newFault(codeNotMCP,
 		"Check that the command starts an MCP server on stdio, or that the URL is its MCP endpoint (often /mcp or /sse) and the type is right.",

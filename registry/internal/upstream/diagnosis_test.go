@@ -27,6 +27,7 @@ func checkDiagnoses(t *testing.T, cases map[string]diagnosisCase) {
 			}
 			equal(t, r.State == NeedsAuth, strings.Contains(r.Diagnosis.Message, "HTTP 401"))
 			equal(t, strings.Contains(r.Diagnosis.Message, "in-the-url"), false)
+			equal(t, strings.Contains(r.Diagnosis.Hint, "Update"), name == "version")
 		})
 	}
 }
