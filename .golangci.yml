@@ -3,6 +3,7 @@ linters:
   default: standard
   enable:
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -12,6 +13,28 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  settings:
+    depguard: # imports run one way; see docs/architecture.md
+      rules:
+        registry:
+          files: ["**/registry/**"]
+          deny:
+            - {pkg: github.com/toolrack/toolrack/api, desc: the registry knows no route}
+            - {pkg: github.com/toolrack/toolrack/panel, desc: the registry knows no route}
+            - {pkg: github.com/labstack/echo, desc: the registry knows no route}
+            - {pkg: github.com/golang-jwt/jwt, desc: the registry knows no token}
+        registry-internals:
+          files: ["**/registry/internal/**"]
+          deny:
+            - {pkg: github.com/toolrack/toolrack/registry$, desc: the facade imports its parts}
+        api:
+          files: ["**/api/**", "!$test"]
+          deny:
+            - {pkg: github.com/toolrack/toolrack/panel, desc: the program hands the panel to the API}
+        panel:
+          files: ["**/panel/**", "!$test"]
+          deny:
+            - {pkg: github.com/toolrack/toolrack, desc: the panel reaches Toolrack over HTTP alone}
   exclusions:
     presets:
       - std-error-handling
