@@ -159,7 +159,7 @@ func (r *rack) checkScope(line string, security openapi3.SecurityRequirements) {
 	for has, token := range []string{"", r.read, r.call, r.admin} {
 		resp := r.start(token, line)
 		resp.Body.Close()
-		if refused := resp.StatusCode == 401 || resp.StatusCode == 403; refused != (has < needed) {
+		if refused := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden; refused != (has < needed) {
 			r.Errorf("%s needs scope %d, and answers %d to scope %d", line, needed, resp.StatusCode, has)
 		}
 	}

@@ -55,7 +55,7 @@ func TestListParameters(t *testing.T) {
 
 	for query, naming := range map[string]string{
 		"is_mcp=maybe": "is_mcp", "limit=-1": "limit", "offset=x": "offset", "kind=write": "kind",
-		"fields=nmae": "nmae", "format=xml": "xml", "format=mcp&fields=name": "fields",
+		"fields=label": "label", "format=xml": "xml", "format=mcp&fields=name": "fields",
 	} {
 		r.do(r.read, "GET /api/v2/tools?"+query).fails("bad_request", naming)
 	}
@@ -86,7 +86,7 @@ func TestQueryFilters(t *testing.T) {
 	}
 	query(regex(200)).is(200, "total", "0")
 	for filters, naming := range map[string]string{
-		`{"field":"nmae","op":"eq","value":"x"}`:       "nmae",
+		`{"field":"label","op":"eq","value":"x"}`:      "label",
 		`{"field":"is_mcp","op":"eq","value":"true"}`:  "is_mcp",
 		`{"field":"is_mcp","op":"regex","value":true}`: "regex",
 		`{"field":"name","op":"eq","value":1}`:         "string",

@@ -13,8 +13,8 @@ import (
 
 type node = jsontree.Node
 
-// Formats are the names that Encode takes.
-var Formats = []string{"openai", "openai-responses", "anthropic", "gemini", "mcp"}
+// formats are the names that Encode takes.
+var formats = []string{"openai", "openai-responses", "anthropic", "gemini", "mcp"}
 
 // Tool is an MCP tool definition, and the name to offer it under.
 type Tool struct {
@@ -25,8 +25,8 @@ type Tool struct {
 // Encode returns {"tools": [...]} in a format. It fails only for an unknown format: one tool that
 // a consumer would refuse spoils its whole request, so every definition is repaired as far as needed.
 func Encode(format string, tools []Tool) ([]byte, error) {
-	if !slices.Contains(Formats, format) {
-		return nil, fmt.Errorf("format must be one of %s, not %q", strings.Join(Formats, ", "), format)
+	if !slices.Contains(formats, format) {
+		return nil, fmt.Errorf("format must be one of %s, not %q", strings.Join(formats, ", "), format)
 	}
 	opening, closing := `{"tools":[`, `]}`
 	if format == "gemini" && len(tools) > 0 {

@@ -129,7 +129,7 @@ func TestMCPKeepsOnlyOutputSchemasThatCompile(t *testing.T) {
 
 func TestCorpusNeedsNoRepair(t *testing.T) {
 	for _, tool := range corpustest.Tools(t) {
-		for _, format := range Formats {
+		for _, format := range formats {
 			if got := schemaIn(t, format, string(tool.Definition)); got != string(tool.InputSchema) {
 				t.Errorf("%s of %s:\n got %s\nwant %s", format, tool.Name, got, tool.InputSchema)
 			}
@@ -148,7 +148,7 @@ func FuzzEncode(f *testing.F) {
 		f.Add(`{"inputSchema":` + c.sent + `,"outputSchema":` + c.sent + `}`)
 	}
 	f.Fuzz(func(t *testing.T, definition string) {
-		for _, format := range Formats {
+		for _, format := range formats {
 			if got := schemaIn(t, format, definition); gjson.Get(got, "type").Str != "object" {
 				t.Fatalf("%s gives %s", format, got)
 			}
@@ -161,7 +161,7 @@ func BenchmarkEncode(b *testing.B) {
 	for _, tool := range corpustest.Tools(b) {
 		tools = append(tools, Tool{Alias(tool.Server, tool.Name), tool.Definition})
 	}
-	for _, format := range Formats {
+	for _, format := range formats {
 		b.Run(format, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
