@@ -34,6 +34,7 @@ type Registry struct {
 	callWatchers    watchers[Record]
 	resourceUpdates watchers[resourceID]
 
+	opened  chan struct{}   // closed with the first snapshot; servers wait for it, to leave it the processor
 	life    context.Context // ends when Close begins
 	workers sync.WaitGroup
 	cleanUp []func() error // run in reverse by Close
@@ -64,6 +65,7 @@ func Open(ctx context.Context, opts Options) (*Registry, error) {
 	r := &Registry{
 		opts:      opts,
 		startedAt: time.Now().UTC(),
+		opened:    make(chan struct{}),
 		dirty:     newSignal(),
 		unsaved:   newSignal(),
 	}
@@ -106,6 +108,7 @@ func (r *Registry) open(ctx context.Context) error {
 		r.useConfig(files)
 		r.reconcile(remembered)
 	})
+	close(r.opened)
 	r.workers.Go(r.publishLoop)
 	r.workers.Go(r.settingsLoop)
 	r.workers.Go(r.availabilityLoop)
