@@ -42,8 +42,9 @@ func projection(fields []string) (func(*registry.Tool) json.RawMessage, error) {
 			return nil, reply.Errorf("bad_request", "There is no field %.100q. The fields are %s.", name, strings.Join(all, ", "))
 		}
 	}
+	var object jsonObject // reused, as growing a new one for each tool leaves much garbage
 	return func(t *registry.Tool) json.RawMessage {
-		var object jsonObject
+		object = object[:0]
 		for key, value := range gjson.ParseBytes(t.JSON()).ForEach {
 			if slices.Contains(fields, key.Str) {
 				object.add(key.Raw, value.Raw)
@@ -54,6 +55,6 @@ func projection(fields []string) (func(*registry.Tool) json.RawMessage, error) {
 				object.add(`"`+name+`"`, string(get(t)))
 			}
 		}
-		return object.close()
+		return slices.Clone(object.close())
 	}, nil
 }

@@ -1,8 +1,6 @@
 package registry
 
 import (
-	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,20 +39,7 @@ func newFinder(tools []*Tool) *finder {
 }
 
 func indexOf(definitions []*definition) *search.Index {
-	var analysing sync.WaitGroup
-	for share := range slices.Chunk(definitions, 1+len(definitions)/runtime.GOMAXPROCS(0)) {
-		analysing.Go(func() {
-			for _, def := range share {
-				def.document()
-			}
-		})
-	}
-	analysing.Wait()
-	documents := make([]*search.Document, len(definitions))
-	for i, def := range definitions {
-		documents[i] = def.document()
-	}
-	return search.NewIndex(documents)
+	return search.NewIndex(mapInParallel(definitions, func(def *definition) *search.Document { return def.document() }))
 }
 
 func (r *Registry) warmLoop() {

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/toolrack/toolrack/registry/internal/upstream"
@@ -26,13 +27,12 @@ func deriveOffer(server string, catalog *upstream.Catalog, previous *offer) *off
 		}
 	}
 	o := &offer{catalog: catalog}
-	for _, raw := range catalog.Tools {
-		def := known[string(raw)]
-		if def == nil {
-			def = define(server, raw)
+	o.tools = mapInParallel(catalog.Tools, func(raw json.RawMessage) *definition {
+		if def := known[string(raw)]; def != nil {
+			return def
 		}
-		o.tools = append(o.tools, def)
-	}
+		return define(server, raw)
+	})
 	slices.SortFunc(o.tools, func(a, b *definition) int { return cmp.Compare(a.base.Name, b.base.Name) })
 	for _, raw := range catalog.Prompts {
 		o.prompts = append(o.prompts, parsePrompt(server, raw))
