@@ -96,8 +96,11 @@ func callEverything(t *testing.T, agent client) {
 		equal(t, "the URI with text", read.Get(`result.contents.#(text!="").uri`).Str, uri)
 	}
 
+	research := agent.call("every.simulate-research-query", object{"topic": "fjords"}).want(200)
+	contains(t, "a task's result", research.Get("result.content.0.text").Str, "Research Report: fjords")
+
 	equal(t, "the history", agent.get("calls").want(200).Get(`calls.#(status=="ok")#.tool`).Raw,
-		`["every.echo","every.get-tiny-image","every.get-structured-content","every.trigger-long-running-operation"]`)
+		`["every.echo","every.get-tiny-image","every.get-structured-content","every.trigger-long-running-operation","every.simulate-research-query"]`)
 }
 
 func callEverythingFromCLI(t *testing.T, r *rack) {

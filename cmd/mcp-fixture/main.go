@@ -12,7 +12,7 @@
 //	-protocol V     the one version it speaks (default: the file's, or 2025-11-25); 2026-07-28 refuses initialize
 //	-page-size N    entries per page (default: all)
 //	-journal F      append {"pid","method","name","arguments"} to F, one line for each call,
-//	                prompt, resource read or cancellation, before acting on it
+//	                prompt, resource read, task result or cancellation, before acting on it
 //	-start-delay D  wait before reading the first message
 //	-stderr TEXT    print TEXT on stderr at start, with $VARIABLES expanded
 //	-exit N         exit at start with this status
@@ -27,6 +27,7 @@
 // When the file changes, each list that differs is announced with list_changed.
 // A replayed tool answers at once with its raw arguments, as text and as
 // structuredContent. A prompt echoes its arguments, and a resource its URI.
+// A call that asks for a task gets one, which runs when its result is asked for.
 // A URI or a value to complete that ends in error=CODE gets that JSON-RPC error.
 //
 // # Built-in catalogue

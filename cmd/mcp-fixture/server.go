@@ -121,7 +121,7 @@ func (s *server) record(r *request) {
 		return
 	}
 	switch r.method {
-	case "tools/call", "prompts/get", "resources/read", "notifications/cancelled":
+	case "tools/call", "prompts/get", "resources/read", "notifications/cancelled", "tasks/result", "tasks/cancel":
 		name := cmp.Or(r.params.Get("name").Str, r.params.Get("uri").Str)
 		fmt.Fprintf(s.journal, `{"pid":%d,"method":%q,"name":%s,"arguments":%s}`+"\n",
 			os.Getpid(), r.method, quote(name), cmp.Or(r.params.Get("arguments|@ugly").Raw, "null"))
@@ -154,7 +154,11 @@ func (s *server) method(c *catalog, name string) func(*request) {
 	list := func(member string) func(*request) { return func(r *request) { s.list(r, member) } }
 	switch {
 	case name == "tools/call":
-		return s.call
+		return s.callOrDefer
+	case name == "tasks/result":
+		return s.runTask
+	case name == "tasks/cancel":
+		return fixed(`{"status":"cancelled"}`)
 	case name == "tools/list":
 		return list("tools")
 	case name == "prompts/list":

@@ -19,6 +19,20 @@ func structured(value string) string {
 	return `{"content":[{"type":"text","text":` + quote(value) + `}],"structuredContent":` + value + `}`
 }
 
+// callOrDefer starts a task if asked to. Its id is the call itself, so nothing has to be kept.
+func (s *server) callOrDefer(r *request) {
+	if r.params.Get("task").Exists() {
+		r.answer(`{"task":{"taskId":` + quote(r.params.Raw) + `,"status":"working"}}`)
+	} else {
+		s.call(r)
+	}
+}
+
+func (s *server) runTask(r *request) {
+	r.params = gjson.Parse(r.params.Get("taskId").Str)
+	s.call(r)
+}
+
 func (s *server) call(r *request) {
 	name, args := r.params.Get("name").Str, r.params.Get("arguments")
 	if s.catalog.Load().replayed[name] {

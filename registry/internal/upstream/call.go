@@ -14,6 +14,8 @@ import (
 	"github.com/tidwall/pretty"
 )
 
+const methodCall = "tools/call"
+
 // CallTool returns a tool's result as sent. progress may be nil; it is called
 // on this goroutine. A call that may have run is never sent again.
 func (s *Supervisor) CallTool(ctx context.Context, name string, arguments json.RawMessage, progress func(Progress)) (json.RawMessage, error) {
@@ -21,7 +23,7 @@ func (s *Supervisor) CallTool(ctx context.Context, name string, arguments json.R
 	if err != nil {
 		return nil, err
 	}
-	r := request{method: "tools/call", params: params}
+	r := request{method: methodCall, params: params}
 	if progress != nil {
 		r.onEvent = func(params string) {
 			p := gjson.Parse(params)
@@ -82,8 +84,12 @@ func (s *Supervisor) request(ctx context.Context, r request, name string, argume
 	defer s.release()
 	r.work, r.timeout = true, s.def.CallTimeout
 	send := func() (string, error) {
+		demanded := session.demandsOf(r.method, name)
 		if session.routes() && name != "" {
-			r.header = routingHeaders(name, session.bindingsOf(name), arguments)
+			r.header = routingHeaders(name, demanded.headers, arguments)
+		}
+		if demanded.task && session.has("tasks.requests.tools.call") {
+			return session.callAsTask(ctx, r)
 		}
 		return session.call(ctx, r)
 	}
@@ -101,11 +107,25 @@ func (s *Supervisor) request(ctx context.Context, r request, name string, argume
 	return json.RawMessage(validUTF8(result)), nil
 }
 
-func (s *session) bindingsOf(tool string) []binding {
-	if bound := s.bound.Load(); bound != nil {
-		return (*bound)[tool]
+// demands are what a tool's definition asks of every call to it.
+type demands struct {
+	headers []binding
+	task    bool
+}
+
+func readDemands(tool gjson.Result, routed bool) (d demands, err error) {
+	d.task = tool.Get("execution.taskSupport").Str == "required"
+	if routed && strings.Contains(tool.Raw, headerMark) {
+		d.headers, err = bindings(tool.Get("inputSchema"), "", nil)
 	}
-	return nil
+	return d, err
+}
+
+func (s *session) demandsOf(method, name string) demands {
+	if all := s.demands.Load(); all != nil && method == methodCall {
+		return (*all)[name]
+	}
+	return demands{}
 }
 
 func checkResult(result string, maxDepth int) error {

@@ -49,8 +49,9 @@ type listing struct {
 
 	keys    map[string]bool
 	size    int
-	bound   map[string][]binding // nil unless tools may mark arguments for headers
-	flaws   []string             // the first few
+	routed  bool               // tools may mark arguments for headers
+	demands map[string]demands // of the tools that make any
+	flaws   []string           // the first few
 	flawed  int
 	stopped error // why the list may be incomplete
 }
@@ -58,10 +59,7 @@ type listing struct {
 // list fetches every page. It fails only if the first does; anything else is a warning.
 // patience bounds the wait for that page, unless it is 0.
 func (s *session) list(ctx context.Context, k kind, patience time.Duration) (*listing, error) {
-	g := &listing{listSpec: k.spec(), keys: map[string]bool{}}
-	if k == tools && s.routes() {
-		g.bound = map[string][]binding{}
-	}
+	g := &listing{listSpec: k.spec(), keys: map[string]bool{}, routed: k == tools && s.routes(), demands: map[string]demands{}}
 	advertised := s.has(g.capability)
 	if k != tools {
 		var cancel context.CancelFunc
@@ -88,7 +86,7 @@ func (s *session) list(ctx context.Context, k kind, patience time.Duration) (*li
 	}
 	if k == tools && err == nil {
 		s.servedTools.Store(true)
-		s.bound.Store(new(g.bound)) // a pointer into g would keep the whole listing alive
+		s.demands.Store(new(g.demands)) // a pointer into g would keep the whole listing alive
 	}
 	return g, nil
 }
@@ -166,12 +164,10 @@ func (g *listing) add(entry gjson.Result, limit, maxDepth int) error {
 	if jsontree.TooMany(entry.Raw, maxEntryValues) {
 		return flaw(fmt.Sprintf("was left out, as it holds more than %d JSON values, which is the limit", maxEntryValues))
 	}
-	if g.bound != nil && strings.Contains(entry.Raw, headerMark) {
-		bound, err := bindings(entry.Get("inputSchema"), "", nil)
-		if err != nil {
-			return flaw("was left out, as " + err.Error())
-		}
-		g.bound[strings.Clone(key)] = bound
+	if d, err := readDemands(entry, g.routed); err != nil {
+		return flaw("was left out, as " + err.Error())
+	} else if d.task || d.headers != nil {
+		g.demands[strings.Clone(key)] = d
 	}
 	switch g.size += len(entry.Raw); {
 	case len(g.entries) >= limit:

@@ -44,8 +44,8 @@ type session struct {
 	transport    string
 	capabilities gjson.Result
 
-	listers     [kindCount]*lister // nil for a list that the server does not have
-	bound       atomic.Pointer[map[string][]binding]
+	listers     [kindCount]*lister                 // nil for a list that the server does not have
+	demands     atomic.Pointer[map[string]demands] // by tool
 	servedTools atomic.Bool
 	deaf        atomic.Bool       // a notification stream is wanted, and not open
 	subscribed  map[string]func() // how to stop, by URI; under Supervisor.subscribing
