@@ -68,6 +68,7 @@ func (r *Registry) update(change func()) {
 		tools = append(tools, server.tools...)
 	}
 	next.palette = newPalette(tools, previous)
+	next.warnings = append(next.warnings, r.idleEnables(next)...)
 	next.prepareViews()
 
 	r.snapshot.Store(next)
@@ -91,6 +92,16 @@ func (r *Registry) builtinTools(next *Snapshot) []*Tool {
 		tools = append(tools, r.settle(def, toolState{unavailable: *def.unavailable.Load(), optIn: def.builtin.OptIn}))
 	}
 	return tools
+}
+
+// idleEnables warns of what is probably misspelt, once every server has had the chance to list it.
+func (r *Registry) idleEnables(next *Snapshot) (warnings []string) {
+	for _, pattern := range r.opts.Enable {
+		if next.Ready() && !slices.ContainsFunc(next.tools, func(t *Tool) bool { return t.matches([]string{pattern}) }) {
+			warnings = append(warnings, fmt.Sprintf("Enabling %q has no effect, as no tool matches it.", pattern))
+		}
+	}
+	return warnings
 }
 
 // observe turns a supervisor's report into a server and its tools.

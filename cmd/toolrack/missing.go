@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -128,8 +129,15 @@ func (q inquiry) explainUnavailable(tool *registry.Tool, server *registry.Server
 	}
 }
 
+// plainWord is safe to paste into a shell, as every alias is.
+var plainWord = regexp.MustCompile(`^[\w.-]+$`)
+
 func (q inquiry) explainOff(tool *registry.Tool, server *registry.Server) {
-	enable := fmt.Sprintf("Start Toolrack with --enable %s, or list it under a profile's enable.", tool.Name)
+	flag := "--enable " + tool.Name
+	if !plainWord.MatchString(tool.Name) {
+		flag = "--enable " + tool.Alias
+	}
+	enable := fmt.Sprintf("Start Toolrack with %s, or list it under a profile's enable.", flag)
 	switch {
 	case !tool.DisabledByDefault || q.askedFor(tool):
 		q.cause(tool.Name+" was switched off by an admin, which overrides the config and --enable.",
@@ -141,7 +149,7 @@ func (q inquiry) explainOff(tool *registry.Tool, server *registry.Server) {
 	default:
 		filter := gjson.GetBytes(server.Definition, "{includeTools,excludeTools}").Raw
 		q.cause(fmt.Sprintf("%s is left out by its server's tool filter in %s: %s", tool.Name, place(server), filter),
-			fmt.Sprintf("Change the filter, or start Toolrack with --enable %s.", tool.Name))
+			fmt.Sprintf("Change the filter, or start Toolrack with %s.", flag))
 	}
 }
 
