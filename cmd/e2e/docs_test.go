@@ -24,12 +24,12 @@ func TestTheAPIGuideRuns(t *testing.T) {
 	r := newRack(t)
 	r.serve(nil, "--demo")
 
-	script := "set -e\n"
+	script := []string{"set -e"}
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readDoc(t, "../../docs/api.md"), -1) {
-		script += block[1]
+		script = append(script, block[1])
 	}
 	path := filepath.Dir(r.binary) + string(os.PathListSeparator) + os.Getenv("PATH")
-	shell := start(t, append(r.env, "PATH="+path, "TOOLRACK_STATE="+r.path("state"), "TOOLRACK_URL="+r.url), "bash", "-c", script)
+	shell := start(t, append(r.env, "PATH="+path, "TOOLRACK_STATE="+r.path("state"), "TOOLRACK_URL="+r.url), "bash", "-c", strings.Join(script, "\n"))
 	if status := shell.wait(); status != 0 {
 		t.Fatalf("an example failed with status %d:\n%s%s", status, &shell.stdout, &shell.stderr)
 	}
