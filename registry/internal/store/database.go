@@ -28,6 +28,8 @@ type backend interface {
 	// insertCall and updateCall run insertCallSQL and updateCallSQL in the cheapest way there is.
 	insertCall(args []any) (id int64, err error)
 	updateCall(args []any) (sql.Result, error)
+	// flush does ahead of time what a later write would have to wait for.
+	flush(ctx context.Context)
 	leave() error
 }
 

@@ -127,4 +127,6 @@ func (b *postgres) updateCall(args []any) (sql.Result, error) {
 	return b.writer.ExecContext(ctx, updateCallSQL, args...)
 }
 
+func (b *postgres) flush(context.Context) {}
+
 func (b *postgres) leave() error { return b.locks.Close() }

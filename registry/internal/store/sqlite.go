@@ -26,7 +26,7 @@ const (
 type sqlite struct {
 	locks          string
 	presence       *flock.Flock
-	writer         *sql.DB
+	writer, reader *sql.DB
 	insert, update *sql.Stmt
 }
 
@@ -56,8 +56,9 @@ func openSQLite(dir string, owner int64) (*database, error) {
 	const reading = "_pragma=query_only(1)&_pragma=cache_size(-512)"
 	b.writer = pool(1, "_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=cache_size(-2048)"+
 		"&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(33554432)")
+	b.reader = pool(2, reading)
 	return &database{
-		backend: b, writer: b.writer, reader: pool(2, reading), history: pool(2, reading),
+		backend: b, writer: b.writer, reader: b.reader, history: pool(2, reading),
 		dialect: dialect{
 			name:     goose.DialectSQLite3,
 			types:    strings.NewReplacer("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "INTEGER_KEY", "INTEGER PRIMARY KEY", "BYTEA", "BLOB"),
@@ -141,6 +142,11 @@ func (b *sqlite) insertCall(args []any) (int64, error) {
 }
 
 func (b *sqlite) updateCall(args []any) (sql.Result, error) { return b.update.Exec(args...) }
+
+// flush checkpoints beside the writer, whose own checkpoint then has little to sync while calls wait.
+func (b *sqlite) flush(ctx context.Context) {
+	_, _ = b.reader.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)") // else the writer does it all
+}
 
 func (b *sqlite) leave() error {
 	err := b.presence.Close()

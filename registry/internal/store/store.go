@@ -129,6 +129,7 @@ func (s *Store) maintain(ctx context.Context) {
 			return
 		case <-s.batchReady:
 			_, _ = s.archiveBatch(ctx) // the next tick retries and reports
+			s.db.flush(ctx)
 		case <-ticker.C:
 			err := s.upkeep(ctx)
 			switch {
