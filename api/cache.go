@@ -1,13 +1,11 @@
 package api
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/singleflight"
 )
 
@@ -75,13 +73,7 @@ func (c *discoveryCache) shelfFor(key cacheKey, isSearch bool) *shelf {
 }
 
 func newRendered(etag string, body []byte) *rendered {
-	return &rendered{etag: etag, body: body, gzipped: sync.OnceValue(func() []byte {
-		var out bytes.Buffer
-		w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // a client is waiting
-		_, _ = w.Write(body)                              // a Buffer never fails
-		_ = w.Close()
-		return bytes.Clone(out.Bytes())
-	})}
+	return &rendered{etag: etag, body: body, gzipped: sync.OnceValue(func() []byte { return compress(body) })}
 }
 
 // A shelf is an LRU cache that is bounded in entries and in bytes.

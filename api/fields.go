@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -45,7 +46,8 @@ func projection(fields []string) (func(*registry.Tool) json.RawMessage, error) {
 	var object jsonObject // reused, as growing a new one for each tool leaves much garbage
 	return func(t *registry.Tool) json.RawMessage {
 		object = object[:0]
-		for key, value := range gjson.ParseBytes(t.JSON()).ForEach {
+		whole := unsafe.String(&t.JSON()[0], len(t.JSON())) // it never changes, and ParseBytes would copy it
+		for key, value := range gjson.Parse(whole).ForEach {
 			if slices.Contains(fields, key.Str) {
 				object.add(key.Raw, value.Raw)
 			}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -81,20 +80,6 @@ func hasETag(ifNoneMatch []string, etag string) bool {
 	for _, line := range ifNoneMatch {
 		if line == "*" || strings.Contains(line, strings.TrimPrefix(etag, "W/")) {
 			return true
-		}
-	}
-	return false
-}
-
-func acceptsGzip(acceptEncoding string) bool {
-	for item := range strings.SplitSeq(acceptEncoding, ",") {
-		coding, weight, weighted := strings.Cut(item, ";")
-		if strings.EqualFold(strings.TrimSpace(coding), "gzip") {
-			if !weighted {
-				return true
-			}
-			q, _ := strconv.ParseFloat(strings.Trim(weight, " qQ="), 64)
-			return q > 0
 		}
 	}
 	return false
