@@ -19,7 +19,11 @@ const (
 // So it says when it is incomplete.
 func unifiedDiff(old, next *node) string {
 	before, after := layOut(old), layOut(next)
-	diff := udiff.Unified("before", "after", before, after)
+	edits := []udiff.Edit{{End: len(before), New: after}} // searching is slowest where there is nothing in common
+	if before != "" && after != "" || before == after {
+		edits = udiff.Lines(before, after)
+	}
+	diff, _ := udiff.ToUnified("before", "after", before, edits, udiff.DefaultContextLines) // the edits are in range
 	if len(diff) <= maxDiffBytes && max(len(before), len(after)) <= maxDiffedBytes {
 		return diff
 	}
