@@ -2,10 +2,11 @@ package registry
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/toolrack/toolrack/registry/internal/config"
 	"github.com/toolrack/toolrack/registry/internal/oauth"
@@ -113,9 +114,8 @@ func (c ServerConfig) parse(name string) config.Server {
 // recall finds what a server listed in an earlier run, unless its name now stands for another server.
 func recall(remembered []store.Catalog, def config.Server) *upstream.Catalog {
 	for _, stored := range remembered {
-		var catalog upstream.Catalog
-		if stored.Server == def.Name && stored.Identity == def.Identity() && json.Unmarshal(stored.Body, &catalog) == nil {
-			return &catalog
+		if stored.Server == def.Name && stored.Identity == def.Identity() && gjson.ValidBytes(stored.Body) {
+			return decodeCatalog(stored.Body)
 		}
 	}
 	return nil

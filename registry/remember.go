@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/toolrack/toolrack/registry/internal/store"
 	"github.com/toolrack/toolrack/registry/internal/upstream"
 )
@@ -90,8 +92,7 @@ func (r *Registry) saveCatalog(ctx context.Context, snapshot *Snapshot, next sto
 	if err != nil || old.Identity == next.Identity && bytes.Equal(old.Body, next.Body) {
 		return err
 	}
-	var before upstream.Catalog
-	_ = json.Unmarshal(old.Body, &before) // with none, every tool is new
+	before := decodeCatalog(old.Body) // with none, every tool is new
 	changes := compareTools(next.Server, before.Tools, tools)
 	if err := r.countBroken(ctx, snapshot, before.Tools, changes); err != nil {
 		return err
@@ -104,4 +105,18 @@ func (r *Registry) saveCatalog(ctx context.Context, snapshot *Snapshot, next sto
 		return r.saveCatalog(ctx, snapshot, next, tools) // another replica was first
 	}
 	return err
+}
+
+// decodeCatalog takes a fraction of json.Unmarshal's time, and start-up waits for it.
+func decodeCatalog(body []byte) *upstream.Catalog {
+	var c upstream.Catalog
+	lists := map[string]*[]json.RawMessage{"tools": &c.Tools, "prompts": &c.Prompts, "resources": &c.Resources, "templates": &c.Templates}
+	for key, entries := range gjson.ParseBytes(body).ForEach {
+		if list := lists[key.Str]; list != nil {
+			for _, entry := range entries.Array() {
+				*list = append(*list, json.RawMessage(entry.Raw))
+			}
+		}
+	}
+	return &c
 }

@@ -48,9 +48,9 @@ func acts(n name, d description, hintedReadOnly bool) bool {
 		return !d.verb.looks() || d.verb.noun && d.verb.effect != n.displaced.effect
 	case d.verb.effect == changes: // "Replies to a message" may be a noun, and is one for list_replies
 		return !d.verb.noun || !n.verb.looks() || !plural(n.object)
-	case n.openEnded && d.readOnly:
+	case n.openEnded && d.readOnly():
 		return false
-	case n.openEnded && d.mentionsWrites:
+	case n.openEnded && d.mentionsWrites():
 		return true
 	case n.verb.looks() || d.verb.looks():
 		return false

@@ -12,21 +12,15 @@ const (
 
 // description is what the beginning of a tool's description says.
 type description struct {
-	verb           verb // the first
-	alsoChanges    bool // a look comes with a change: "List, create or close tabs", "Fetch a page and save it"
-	listing        bool // "Get a list of"
-	readOnly       bool // it says so, or speaks of SELECT alone
-	mentionsWrites bool
+	verb        verb // the first
+	alsoChanges bool // a look comes with a change: "List, create or close tabs", "Fetch a page and save it"
+	listing     bool // "Get a list of"
+	text        string
 }
 
 func readDescription(text string) description {
 	text = strings.TrimSpace(text[:min(len(text), maxDescription)])
-	var d description
-	for _, word := range split(text) {
-		d.readOnly = d.readOnly || word == "readonly"
-		d.mentionsWrites = d.mentionsWrites || writes[word]
-	}
-	d.readOnly = d.readOnly || !d.mentionsWrites && strings.Contains(text, "SELECT")
+	d := description{text: text}
 	sentence := split(enumeration.Replace(firstSentence(text)))
 	for i := range min(len(sentence), maxLeadIn) {
 		v, rest := verbAt(sentence, i), sentence[i+1:]
@@ -37,6 +31,15 @@ func readDescription(text string) description {
 		}
 	}
 	return d
+}
+
+// readOnly reports whether it says so, or speaks of SELECT alone.
+func (d description) readOnly() bool {
+	return slices.Contains(split(d.text), "readonly") || !d.mentionsWrites() && strings.Contains(d.text, "SELECT")
+}
+
+func (d description) mentionsWrites() bool {
+	return slices.ContainsFunc(split(d.text), func(word string) bool { return writes[word] })
 }
 
 // enumeration spells out the punctuation that joins verbs, which splitting would drop.
