@@ -1,8 +1,6 @@
 /** @import { Context, Exchange } from "./shapes.js" */
 import { fill, h } from "./dom.js";
-import { pretty } from "./json.js";
 import { link, when } from "./page.js";
-import { duration, outcomeView, statusBadge, summary } from "./result.js";
 import { button, code, disclosure } from "./widgets.js";
 
 const KEPT_ENTRIES = 100;
@@ -35,6 +33,9 @@ export function activityConsole({ client, signal }) {
   }
 
   client.on("exchange", signal, async (/** @type {Exchange} */ { name, args, outcome }) => {
+    // Whatever sent the call has loaded these, and the first list need not wait for them.
+    const { pretty } = await import("./json.js");
+    const { duration, outcomeView, statusBadge, summary } = await import("./result.js");
     /** @type {(mark: string, text: string, ms?: number | null) => HTMLElement[]} */
     const line = (mark, text, ms) => [
       h("span.name", `${mark} ${name}`),

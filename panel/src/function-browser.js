@@ -1,7 +1,8 @@
-/** @import { Context, Route } from "./shapes.js" */
+/** @import { Context, Extra, Route } from "./shapes.js" */
 import { Client } from "./client.js";
 import { fill, h } from "./dom.js";
 import { panes, shortcuts } from "./panes.js";
+import { toolPage } from "./tool.js";
 import { toolShelf } from "./tools.js";
 import { button, connection, empty } from "./widgets.js";
 
@@ -58,6 +59,7 @@ class FunctionBrowser extends HTMLElement {
     if (!token) return fill(this.#frame, empty("Waiting for a token"));
     const base = this.getAttribute("base-url")?.replace(/\/?$/, "/") ?? new URL(".", import.meta.url);
     const client = new Client(new URL(base, document.baseURI), token);
+    /** @type {Extra[]} */
     const extras = [];
     if (this.hasAttribute("try-it")) {
       if (!this.#frame.nextSibling) this.#frame.after(stylesheet("try.css"));
@@ -74,7 +76,8 @@ class FunctionBrowser extends HTMLElement {
         view.show(route);
       },
     };
-    const view = panes(context, toolShelf(context, extras));
+    const shelf = toolShelf(context, (own, route, known) => toolPage(own, route, known, extras));
+    const view = panes(context, shelf);
     fill(this.#frame, connection(context), view.element);
     view.show(this.#route);
     client.on("unauthorized", signal, (error) => this.#stop(error));

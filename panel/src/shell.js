@@ -1,6 +1,6 @@
 /** @import { Client } from "./client.js" */
 /** @import { Context, Profile, Route, Servers, View } from "./shapes.js" */
-import { catalog } from "./catalog.js";
+import { tools } from "./catalog.js";
 import { live } from "./client.js";
 import { activityConsole } from "./console.js";
 import { fill, h } from "./dom.js";
@@ -13,9 +13,9 @@ const SIGN_OUT = "M6.5 2.5h-4v11h4M6.5 8H14m-3-3 3 3-3 3";
 /** @typedef {(context: Context, route: Route) => View} MakeView */
 /** @type {Record<string, { tab: string, scope?: string, load(): Promise<MakeView> }>} */
 const VIEWS = {
-  tools: { tab: "Tools", load: async () => catalog },
-  prompts: { tab: "Tools", load: async () => catalog },
-  resources: { tab: "Tools", load: async () => catalog },
+  tools: { tab: "Tools", load: async () => tools },
+  prompts: { tab: "Tools", load: async () => (await import("./offers.js")).offers },
+  resources: { tab: "Tools", load: async () => (await import("./offers.js")).offers },
   servers: { tab: "Servers", load: async () => (await import("./servers.js")).servers },
   activity: { tab: "Activity", scope: "call", load: async () => (await import("./activity.js")).activity },
   usage: { tab: "Usage", scope: "call", load: async () => (await import("./usage.js")).usage },

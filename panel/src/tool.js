@@ -3,21 +3,12 @@ import { live, path, sleep } from "./client.js";
 import { feed, fill, h } from "./dom.js";
 import { members, pretty } from "./json.js";
 import { qualified } from "./list.js";
-import { alerts, badge, code, disclosure, notice, segments } from "./widgets.js";
+import { badges } from "./tools.js";
+import { alerts, code, disclosure, notice, segments } from "./widgets.js";
 
 /** A tool that is only passed on the way to another is not worth asking its server about. */
 const DWELL_MS = 300;
 const RAW_PARTS = { input_schema: "Input schema", output_schema: "Output schema", annotations: "Annotations" };
-
-/** @param {Tool} tool */
-export const badges = (tool) => [
-  tool.held ? badge("held", "warn") : !tool.is_available && badge("unavailable", "warn"),
-  tool.disabled_by_default && badge("opt-in", tool.enabled ? "info" : "plain"),
-  !tool.enabled && badge("off"),
-  tool.read_only && badge("read-only", "good"),
-  tool.destructive && badge("destructive", "bad"),
-  tool.is_mcp && badge("MCP"),
-];
 
 /** @param {Record<string, Child>} entries blank ones are left out */
 export const facts = (entries) =>

@@ -1,10 +1,19 @@
-/** @import { Context, Extra, Shelf, Tool } from "./shapes.js" */
+/** @import { Context, Shelf, Tool } from "./shapes.js" */
 import { qualified, rowLines } from "./list.js";
-import { badges, toolPage } from "./tool.js";
-import { amount } from "./widgets.js";
+import { amount, badge } from "./widgets.js";
 
 const FIELDS =
   "name,desc,server,kind,tokens,is_mcp,is_available,disabled_by_default,enabled,callable,read_only,destructive,held";
+
+/** @param {Tool} tool */
+export const badges = (tool) => [
+  tool.held ? badge("held", "warn") : !tool.is_available && badge("unavailable", "warn"),
+  tool.disabled_by_default && badge("opt-in", tool.enabled ? "info" : "plain"),
+  !tool.enabled && badge("off"),
+  tool.read_only && badge("read-only", "good"),
+  tool.destructive && badge("destructive", "bad"),
+  tool.is_mcp && badge("MCP"),
+];
 
 /** @param {Tool} tool */
 function states(tool) {
@@ -22,10 +31,10 @@ function states(tool) {
 
 /**
  * @param {Context} context
- * @param {Extra[]} extras
+ * @param {Shelf<Tool>["detail"]} detail
  * @returns {Shelf<Tool>}
  */
-export function toolShelf({ client, profile }, extras) {
+export function toolShelf({ client, profile }, detail) {
   /** @type {Map<string, Tool>} */
   let byName = new Map();
   return {
@@ -50,6 +59,6 @@ export function toolShelf({ client, profile }, extras) {
       const tokens = callable.reduce((sum, tool) => sum + tool.tokens, 0);
       return ` · ${callable.length.toLocaleString("en")} callable, costing ${amount(tokens)} tokens`;
     },
-    detail: (context, route, known) => toolPage(context, route, known, extras),
+    detail,
   };
 }

@@ -49,6 +49,7 @@ test("1,000 tools: from navigation to a painted list", async ({ browser, rack })
         look();
       });
     });
+    await page.waitForTimeout(2000); // a new window, even a blank one, keeps Chromium busy for over a second
     await page.goto(`${rack.url}/#token=${rack.admin}`);
     times.push(Math.round(await page.evaluate(() => window.painted)));
     const { metrics } = await devtools.send("Performance.getMetrics");
