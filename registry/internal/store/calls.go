@@ -149,9 +149,12 @@ func page(t *tx, recent, archived string, f Filter, total int64) (ids []int64) {
 	if backwards {
 		order, skip = "started_at DESC, id DESC", after
 	}
+	// Without an order and a limit of its own, PostgreSQL would sort all of a table's matches.
+	nearest := func(from string) string {
+		return fmt.Sprintf("SELECT * FROM (SELECT started_at, id FROM %s ORDER BY %s LIMIT %d) AS nearest", from, order, skip+size)
+	}
 	var id int64
-	for range t.rows(into(new(int64), &id), fmt.Sprintf("SELECT started_at, id FROM %s UNION ALL SELECT started_at, id FROM %s ORDER BY %s LIMIT %d OFFSET %d",
-		recent, archived, order, size, skip)) {
+	for range t.rows(into(new(int64), &id), fmt.Sprintf("%s UNION ALL %s ORDER BY %s LIMIT %d OFFSET %d", nearest(recent), nearest(archived), order, size, skip)) {
 		ids = append(ids, id)
 	}
 	if backwards {
