@@ -46,7 +46,7 @@ func (r *Registry) reconcile(remembered []store.Catalog) {
 		delete(running, name)
 		switch {
 		case old == nil:
-			r.servers[name] = r.startServer(def, recall(remembered, def), r.opened)
+			r.servers[name] = r.startServer(def, recall(remembered, def), r.launch)
 		case old.def.SameConnection(def) && old.login == r.settings.Logins[name]:
 			old.def = def
 			r.servers[name] = old

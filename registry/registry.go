@@ -18,6 +18,9 @@ import (
 	"github.com/toolrack/toolrack/registry/internal/upstream"
 )
 
+// headStart is how long remembered tools have the processor to themselves, before servers start and take it all.
+const headStart = 40 * time.Millisecond
+
 // Registry is a live set of built-in and MCP tools. Its methods are safe for concurrent use.
 type Registry struct {
 	opts      Options
@@ -34,7 +37,7 @@ type Registry struct {
 	callWatchers    watchers[Record]
 	resourceUpdates watchers[resourceID]
 
-	opened  chan struct{}   // closed with the first snapshot; servers wait for it, to leave it the processor
+	launch  chan struct{}   // closed when servers may start
 	life    context.Context // ends when Close begins
 	workers sync.WaitGroup
 	cleanUp []func() error // run in reverse by Close
@@ -65,7 +68,7 @@ func Open(ctx context.Context, opts Options) (*Registry, error) {
 	r := &Registry{
 		opts:      opts,
 		startedAt: time.Now().UTC(),
-		opened:    make(chan struct{}),
+		launch:    make(chan struct{}),
 		dirty:     newSignal(),
 		unsaved:   newSignal(),
 	}
@@ -108,7 +111,11 @@ func (r *Registry) open(ctx context.Context) error {
 		r.useConfig(files)
 		r.reconcile(remembered)
 	})
-	close(r.opened)
+	if len(remembered) > 0 && !r.opts.Passive {
+		time.AfterFunc(headStart, func() { close(r.launch) })
+	} else {
+		close(r.launch)
+	}
 	r.workers.Go(r.publishLoop)
 	r.workers.Go(r.settingsLoop)
 	r.workers.Go(r.availabilityLoop)
