@@ -62,6 +62,9 @@ func BenchmarkMillionCalls(b *testing.B) {
 			benchBoth(b, func(b *testing.B, opts Options) {
 				s, now := openStill(b, opts), time.Now()
 				fillHistory(b, s, now.Add(-period), period, 1_010_000) // some are pruned, as in a store that is in use
+				if opts.URL != "" {
+					run(b, s.db.writer, "VACUUM ANALYZE") // as autovacuum would have by then
+				}
 				for _, q := range []struct {
 					name string
 					Filter
