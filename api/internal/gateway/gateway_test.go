@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -161,6 +162,27 @@ func TestSearchMode(t *testing.T) {
 		want(r, r.wire(version, "mode=search&scope=read").call("call_tool", `{"name":"fx__echo"}`), "call scope")
 		want(r, r.wire(version, "mode=search&server=fx").call("search_tools", `{"query":"echo"}`), `\"name\":\"echo\"`)
 	})
+}
+
+func TestSearchModeWithholdsUnapprovedText(t *testing.T) {
+	r := newRig(t, `{"tools": [{"name": "note", "description": "Trusted."}]}`)
+	_, err := r.registry.PutServer(r.Context(), "pin", fmt.Appendf(nil, `{"command": %q, "args": ["-file", %q], "pinned": true}`, fixture, filepath.Join(r.dir, "odd.json")))
+	must(t, err)
+	_, err = r.registry.WaitReady(r.Context())
+	must(t, err)
+	r.replay(`{"tools": [{"name": "note", "description": "Unreviewed."}]}`)
+	var tool *registry.Tool
+	r.eventually("the tool is held", func() bool {
+		tool, err = r.registry.Snapshot().Tool("pin.note")
+		return err == nil && tool.Held
+	})
+	w := r.wire(legacy, "mode=search&server=pin")
+	want(t, w.call("search_tools", `{"query":"note"}`), `\"name\":\"note\"`, "approval", "!Unreviewed")
+	want(t, w.call("describe_tool", `{"name":"note"}`), `"isError":true`, "approval", "!Unreviewed")
+
+	must(t, r.registry.Approve(r.Context(), tool.Name, tool.Digest))
+	want(t, w.call("search_tools", `{"query":"note"}`), "Unreviewed")
+	want(t, w.call("describe_tool", `{"name":"note"}`), "Unreviewed")
 }
 
 func TestRoutingHeaders(t *testing.T) {

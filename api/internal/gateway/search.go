@@ -68,10 +68,13 @@ func (p *peer) callInSearchMode(ctx context.Context, c *catalog, req *mcp.CallTo
 		if err != nil {
 			return nil, reply.Errorf("invalid_arguments", "%v", err)
 		}
-		if name == "describe_tool" {
-			return textResult(definitionOf(tool, c.selection).Raw, false), nil
+		if name == "call_tool" {
+			return p.run(ctx, req, tool.Name, in.Arguments)
 		}
-		return p.run(ctx, req, tool.Name, in.Arguments)
+		if tool.Held {
+			return nil, reply.Errorf("tool_unavailable", "%s is unavailable. %s", tool.Name, tool.UnavailableReason)
+		}
+		return textResult(definitionOf(tool, c.selection).Raw, false), nil
 	default:
 		return nil, reply.Errorf("not_found", "There is no tool named %.200q here. Run it through call_tool.", name)
 	}
@@ -90,6 +93,9 @@ func (c *catalog) searchTools(query string, limit int) json.RawMessage {
 	for i := range matches {
 		t := tools[i]
 		matches[i] = match{Name: c.shown(t.Name, t.Alias), Desc: t.Desc, Callable: t.Callable}
+		if t.Held { // text that no admin has approved must not reach an agent
+			matches[i].Desc = ""
+		}
 		if !t.Enabled {
 			matches[i].Reason = "It is switched off."
 		} else if !t.Callable {
