@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/toolrack/toolrack/registry/internal/jsontree"
 )
 
 type nodeKind int
@@ -170,16 +172,16 @@ func (n *node) json() json.RawMessage {
 		return nil
 	}
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	n.write(&out, func(text string) {
-		_ = encoder.Encode(text) // a string always encodes
-		out.Truncate(out.Len() - len("\n"))
-	})
+	n.write(&out)
 	return out.Bytes()
 }
 
-func (n *node) write(out *bytes.Buffer, quote func(string)) {
+func writeString(out *bytes.Buffer, text string) {
+	quoted, _ := jsontree.Marshal(text) // a string always encodes
+	out.Write(quoted)
+}
+
+func (n *node) write(out *bytes.Buffer) {
 	switch n.kind {
 	case nullNode:
 		out.WriteString("null")
@@ -189,17 +191,17 @@ func (n *node) write(out *bytes.Buffer, quote func(string)) {
 		if number := jsonNumber(n.text); number != "" {
 			out.WriteString(number)
 		} else {
-			quote(n.text)
+			writeString(out, n.text)
 		}
 	case textNode:
-		quote(n.text)
+		writeString(out, n.text)
 	case listNode:
 		out.WriteByte('[')
 		for i, item := range n.items {
 			if i > 0 {
 				out.WriteByte(',')
 			}
-			item.write(out, quote)
+			item.write(out)
 		}
 		out.WriteByte(']')
 	case mapNode:
@@ -208,9 +210,9 @@ func (n *node) write(out *bytes.Buffer, quote func(string)) {
 			if i > 0 {
 				out.WriteByte(',')
 			}
-			quote(m.key)
+			writeString(out, m.key)
 			out.WriteByte(':')
-			m.value.write(out, quote)
+			m.value.write(out)
 		}
 		out.WriteByte('}')
 	}
