@@ -27,7 +27,7 @@ type Options struct {
 	Authorizer Authorizer // nil: none
 	// Mask, if set, hides secrets besides the server's own in logs, diagnoses and errors.
 	Mask func(string) string
-	// After, if set, is closed when the server that this one replaces is gone, with its ports and lock files.
+	// After, if set, holds the first try back until it is closed, as when a replaced server still has its ports and lock files.
 	After <-chan struct{}
 
 	MaxMessageBytes int64 // 32 MiB
