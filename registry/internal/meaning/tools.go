@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/registry/internal/definition"
+	"github.com/toolrack/toolrack/registry/internal/palette"
 	"github.com/toolrack/toolrack/registry/internal/search"
 )
 
@@ -29,6 +30,18 @@ func (m *Model) lackingVectors(tools []*definition.Tool) (missing []*definition.
 		}
 	}
 	return missing
+}
+
+// Expect has vectors made for an agent's own tools, which no snapshot has, ahead of its first search. It never blocks.
+func (m *Model) Expect(own *palette.OwnTools) {
+	if m == nil {
+		return
+	}
+	tools := make([]*definition.Tool, len(own.Tools))
+	for i, t := range own.Tools {
+		tools[i] = t.Def
+	}
+	m.want(m.lackingVectors(tools))
 }
 
 // want never blocks. What finds no room is wanted again by the next search.
