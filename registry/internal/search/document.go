@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unique"
 )
 
 // Source is the text of one tool.
@@ -33,13 +32,10 @@ type Document struct {
 	name, alias string
 	text        string     // folded: all that a substring may match
 	trigrams    trigramSet // of text
-	words       []occurrence
-	lengths     [fieldCount]uint16
-}
-
-type occurrence struct {
-	word   unique.Handle[string] // interned, since tools share most of their words
-	counts [fieldCount]uint8
+	// The distinct words are one string, with a space between them, because that takes the least memory.
+	words   string
+	counts  [][fieldCount]uint8 // of each word
+	lengths [fieldCount]uint16
 }
 
 // Analyse prepares a tool for indexing.
@@ -50,34 +46,41 @@ func Analyse(s Source) *Document {
 		text:         fold(strings.Join(append([]string{s.Name, s.Description}, s.BlockTypes...), "\x00")),
 	}
 	d.trigrams = trigramsOf(d.text)
-	d.words = make([]occurrence, 0, 64)
-	positions := make(map[string]int, 64)
-	add := func(field int, text string) {
-		for word := range tokens(Clip(text, maxField)) {
-			if stopWords[word] {
-				continue
-			}
-			at, seen := positions[word]
-			if !seen {
-				at = len(d.words)
-				positions[word] = at
-				d.words = append(d.words, occurrence{word: unique.Make(word)})
-			}
+	summary, detail := cutSummary(Clip(s.Description, maxField))
+	d.countWords([fieldCount]string{
+		nameField:      s.Name + " " + strings.Join(s.BlockTypes, " "),
+		summaryField:   s.Title + " " + summary,
+		detailField:    detail,
+		parameterField: strings.Join(s.Parameters, " "),
+	})
+	return d
+}
+
+func (d *Document) countWords(texts [fieldCount]string) {
+	const usual = 256 // words, for which the stack has room
+	tokens := make([]string, 0, usual)
+	var ends [fieldCount]int
+	for field, text := range texts {
+		tokens = slices.DeleteFunc(appendTokens(tokens, Clip(text, maxField)), func(word string) bool { return stopWords[word] })
+		ends[field] = len(tokens)
+	}
+	distinct := append(make([]string, 0, usual), tokens...)
+	slices.Sort(distinct)
+	distinct = slices.Compact(distinct)
+	d.words, d.counts = strings.Join(distinct, " "), make([][fieldCount]uint8, len(distinct))
+	start := 0
+	for field, end := range ends {
+		for _, word := range tokens[start:end] {
+			at, _ := slices.BinarySearch(distinct, word)
 			// A word counts once in the name field, because names often repeat it (slack.slack_post, and again as a
 			// block type).
-			if count := &d.words[at].counts[field]; *count == 0 || field != nameField && *count < math.MaxUint8 {
+			if count := &d.counts[at][field]; *count == 0 || field != nameField && *count < math.MaxUint8 {
 				*count++
 				d.lengths[field]++
 			}
 		}
+		start = end
 	}
-	summary, detail := cutSummary(Clip(s.Description, maxField))
-	add(nameField, s.Name+" "+strings.Join(s.BlockTypes, " "))
-	add(summaryField, s.Title+" "+summary)
-	add(detailField, detail)
-	add(parameterField, strings.Join(s.Parameters, " "))
-	d.words = slices.Clone(d.words) // sheds the spare capacity
-	return d
 }
 
 // bareName drops the server, whose name holds no dot.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unique"
 )
 
 // saturation is BM25's k1: how soon repeats of a word stop counting.
@@ -48,27 +47,33 @@ func NewIndex(documents []*Document) *Index {
 	expected := 2 * len(documents) // distinct words
 	x := &Index{documents: documents, terms: make(map[string]*term, expected), vocabulary: make([]spelling, 0, expected)}
 	average := averageLengths(documents)
-	positions := make(map[unique.Handle[string]]int, expected)
+	positions := make(map[string]int, expected)
 	for i, d := range documents {
 		var weights [fieldCount]float32
 		for f, field := range fields {
 			weights[f] = field.weight / (1 - field.lengthNorm + field.lengthNorm*float32(d.lengths[f])/average[f])
 		}
-		for _, o := range d.words {
-			at, seen := positions[o.word]
+		rest := d.words
+		for _, counts := range d.counts {
+			var text string
+			text, rest, _ = strings.Cut(rest, " ")
+			at, seen := positions[text]
 			if !seen {
 				at = len(x.vocabulary)
-				positions[o.word] = at
-				x.addWord(o.word.Value())
+				positions[text] = at
+				x.addWord(text)
 			}
 			var frequency float32
-			for f, count := range o.counts {
+			for f, count := range counts {
 				frequency += weights[f] * float32(count)
 			}
 			word := &x.vocabulary[at]
-			word.inName = word.inName || o.counts[nameField] > 0
+			word.inName = word.inName || counts[nameField] > 0
 			word.term.add(int32(i), frequency)
 		}
+	}
+	for _, t := range x.terms {
+		t.postings = slices.Clone(t.postings) // sheds the spare capacity
 	}
 	slices.SortFunc(x.vocabulary, func(a, b spelling) int { return strings.Compare(a.text, b.text) })
 	return x

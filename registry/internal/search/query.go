@@ -1,7 +1,6 @@
 package search
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -30,7 +29,7 @@ type expansion struct {
 
 // expand returns the expansions of each distinct word of a query, and counts those words. One with no expansion is only counted.
 func (x *Index) expand(query string) (expanded [][]expansion, words int) {
-	all := slices.Collect(tokens(query))
+	all := appendTokens(nil, query)
 	seen := map[string]bool{}
 	for i, word := range all {
 		var expansions []expansion

@@ -32,13 +32,13 @@ func (x *Index) SearchWith(query string, meaning Meaning) []int {
 	}
 	nearness, cutoff := meaning.nearness()
 	share := float32(wordsShare)
-	if best.words >= words {
+	if int(best.words) >= words {
 		share = fullShare
 	}
 	var hits []hit
 	for i, d := range x.documents {
 		m, floor := matches[i], float32(noiseFloor)
-		if m.words < best.words && best.words == len(expanded) {
+		if m.words < best.words && int(best.words) == len(expanded) {
 			floor = partialFloor
 		}
 		score, near := m.score/cmp.Or(best.score, 1), false // from 0 to 1
@@ -56,7 +56,7 @@ func (x *Index) SearchWith(query string, meaning Meaning) []int {
 // match is how well one document answers a query.
 type match struct {
 	score float32
-	words int // how many of the query's it has
+	words int32 // how many of the query's it has
 }
 
 // match scores every document. Each query word contributes the score of its best expansion.

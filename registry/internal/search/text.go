@@ -1,7 +1,6 @@
 package search
 
 import (
-	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -71,24 +70,29 @@ func squash(name string) string {
 	return out.String()
 }
 
-// tokens yields the folded words of text. A camelCase word is yielded both in parts and whole: GitHub gives git, hub
+// appendTokens adds the folded words of text. A camelCase word is added both in parts and whole: GitHub gives git, hub
 // and github.
-func tokens(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		emit := func(word string) bool { return len(word) > maxWord || yield(lower(word)) }
-		for run := range words.Runs(unaccent(text)) {
-			parts := 0
-			for word := range words.Humps(run) {
-				parts++
-				if unspaced(word) && !ngrams(word, yield) || !unspaced(word) && !emit(word) {
-					return
-				}
-			}
-			if parts > 1 && !strings.ContainsFunc(run, words.Unspaced) && !emit(run) {
-				return
-			}
+func appendTokens(tokens []string, text string) []string {
+	for run := range words.Runs(unaccent(text)) {
+		tokens = appendRun(tokens, run)
+	}
+	return tokens
+}
+
+func appendRun(tokens []string, run string) []string {
+	parts := 0
+	for word := range words.Humps(run) {
+		parts++
+		if unspaced(word) {
+			tokens = appendNgrams(tokens, word)
+		} else if len(word) <= maxWord {
+			tokens = append(tokens, lower(word))
 		}
 	}
+	if parts > 1 && len(run) <= maxWord && !strings.ContainsFunc(run, words.Unspaced) {
+		tokens = append(tokens, lower(run))
+	}
+	return tokens
 }
 
 func unspaced(word string) bool {
@@ -96,19 +100,22 @@ func unspaced(word string) bool {
 	return words.Unspaced(r)
 }
 
-// ngrams yields each pair of neighbouring characters, and each Han character alone: with no dictionary,
-// these stand in for words. It returns false once yield has.
-func ngrams(run string, yield func(string) bool) bool {
+// appendNgrams adds each pair of neighbouring characters, and each Han character alone: with no dictionary,
+// these stand in for words.
+func appendNgrams(tokens []string, run string) []string {
 	previous := 0
 	for start := 0; start < len(run); {
 		r, _ := utf8.DecodeRuneInString(run[start:])
 		end := start + norm.NFD.NextBoundaryInString(run[start:], true) // a kana keeps its voicing mark
-		if unicode.Is(unicode.Han, r) && !yield(run[start:end]) || start > 0 && !yield(run[previous:end]) {
-			return false
+		if unicode.Is(unicode.Han, r) {
+			tokens = append(tokens, run[start:end])
+		}
+		if start > 0 {
+			tokens = append(tokens, run[previous:end])
 		}
 		previous, start = start, end
 	}
-	return true
+	return tokens
 }
 
 func stem(word string) string {
