@@ -28,7 +28,7 @@ linters:
           deny:
             - {pkg: github.com/toolrack/toolrack/registry$, desc: the facade imports its parts}
         shared:
-          files: ["**/internal/{chain,corpus,errcode,jsontree,mcpwire,pattern}/**"]
+          files: ["**/internal/{accept,chain,corpus,errcode,jsontree,mcpwire,oauthclient,pattern,presence,private,relay,requestinfo,sendqueue}/**"]
           deny:
             - {pkg: github.com/toolrack/toolrack/registry, desc: every layer imports these packages}
             - {pkg: github.com/toolrack/toolrack/api, desc: every layer imports these packages}
@@ -43,7 +43,9 @@ linters:
         panel:
           files: ["**/panel/**", "!$test"]
           deny:
-            - {pkg: github.com/toolrack/toolrack, desc: the panel reaches Toolrack over HTTP alone}
+            - {pkg: github.com/toolrack/toolrack/api, desc: the panel reaches Toolrack over HTTP alone}
+            - {pkg: github.com/toolrack/toolrack/registry, desc: the panel reaches Toolrack over HTTP alone}
+            - {pkg: github.com/toolrack/toolrack/internal/private, desc: the panel reaches Toolrack over HTTP alone}
   exclusions:
     presets:
       - std-error-handling

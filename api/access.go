@@ -160,7 +160,7 @@ func (h *handler) byAgent(next action) action {
 		if id == "" {
 			return next(r)
 		}
-		if r.caller, err = h.reg.AsAgent(r.Request().Context(), r.caller, id, r.QueryParam("caller")); err != nil {
+		if r.caller, err = h.private.AsAgent(r.Request().Context(), r.caller, id, r.QueryParam("caller")); err != nil {
 			return err
 		}
 		if r.view, err = h.currentView(r); err != nil {

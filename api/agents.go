@@ -33,7 +33,7 @@ func (h *handler) listAgents(r request) error {
 // inPath makes the request one for the agent that its path names.
 func (h *handler) inPath(next action) action {
 	return func(r request) (err error) {
-		if r.caller, err = h.reg.AsAgent(r.Request().Context(), r.caller, r.pathParam("id"), r.QueryParam("caller")); err != nil {
+		if r.caller, err = h.private.AsAgent(r.Request().Context(), r.caller, r.pathParam("id"), r.QueryParam("caller")); err != nil {
 			return err
 		}
 		return next(r)

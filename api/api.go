@@ -16,6 +16,7 @@ import (
 	"github.com/toolrack/toolrack/api/internal/auth"
 	"github.com/toolrack/toolrack/api/internal/budget"
 	"github.com/toolrack/toolrack/api/internal/gateway"
+	"github.com/toolrack/toolrack/internal/private"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -93,6 +94,7 @@ const maxCallerStreams = 4096
 type handler struct {
 	*echo.Echo
 	reg      *registry.Registry
+	private  private.Registry
 	opts     Options
 	version  string
 	verifier *auth.Verifier
@@ -119,9 +121,9 @@ func New(reg *registry.Registry, opts Options) http.Handler {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.PublicURL = strings.TrimSuffix(opts.PublicURL, "/")
 
-	h := &handler{Echo: echo.New(), reg: reg, opts: opts, version: registry.Version(), verifier: verifier, tokens: auth.NewWatcher(reg)}
+	h := &handler{Echo: echo.New(), reg: reg, private: private.Of(reg), opts: opts, version: registry.Version(), verifier: verifier, tokens: auth.NewWatcher(reg)}
 	h.budget, h.streams = budget.New(cmp.Or(opts.MaxBufferedBytes, 256<<20)), budget.NewQuota(maxCallerStreams, "streams open")
-	h.signIn, h.people = auth.NewSignIn(verifier), newPeople(reg, opts.Logger)
+	h.signIn, h.people = auth.NewSignIn(verifier), newPeople(h.private, opts.Logger)
 	h.cache = newDiscoveryCache(h.budget)
 	h.metrics = newMetrics(reg, h.cache, h.budget)
 	h.gateway = gateway.New(reg, gateway.Options{

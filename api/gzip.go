@@ -3,8 +3,6 @@ package api
 import (
 	"bytes"
 	"io"
-	"strconv"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/pgzip"
@@ -25,18 +23,4 @@ func compress(body []byte) []byte {
 	_, _ = w.Write(body)
 	_ = w.Close()
 	return bytes.Clone(out.Bytes())
-}
-
-func acceptsGzip(acceptEncoding string) bool {
-	for item := range strings.SplitSeq(acceptEncoding, ",") {
-		coding, weight, weighted := strings.Cut(item, ";")
-		if strings.EqualFold(strings.TrimSpace(coding), "gzip") {
-			if !weighted {
-				return true
-			}
-			q, _ := strconv.ParseFloat(strings.Trim(weight, " qQ="), 64)
-			return q > 0
-		}
-	}
-	return false
 }

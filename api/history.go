@@ -62,6 +62,6 @@ func (h *handler) listChanges(r request) error {
 		return p.err
 	}
 	list := newListWriter(r, "changes")
-	err := h.reg.EachChange(r.ctx(), r.caller, query, func(change registry.Change) bool { return list.add(change) })
+	err := h.private.EachChange(r.ctx(), r.caller, query, list.add)
 	return list.end("", err)
 }

@@ -109,7 +109,7 @@ func (h *handler) finishLogin(c echo.Context) error {
 	if err == nil && login.Code != "" {
 		expected := h.loginCookie(c, login.Server, c.QueryParam("state"))
 		if sent, missing := c.Cookie(expected.Name); missing != nil || !hmac.Equal([]byte(sent.Value), []byte(expected.Value)) {
-			person, _ := h.reg.Person(ctx, login.Caller) // without it, the caller's name will do
+			person, _ := h.private.Person(ctx, login.Caller) // without it, the caller's name will do
 			return sendLoginPage(c, http.StatusAccepted, "Not signed in yet",
 				fmt.Sprintf(codeAdvice, html.EscapeString(login.Server), html.EscapeString(cmp.Or(person.Email, login.Caller)), login.Code))
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/toolrack/toolrack/api/internal/auth"
 	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/internal/errcode"
-	"github.com/toolrack/toolrack/registry"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 const (
@@ -26,24 +26,24 @@ const (
 
 // people stores the names that come with an issuer's tokens.
 type people struct {
-	reg    *registry.Registry
+	reg    private.Registry
 	log    *slog.Logger
 	recent *lru.Cache[namedCaller, time.Time]
 }
 
 type namedCaller struct {
 	Caller string `json:"caller"`
-	registry.Person
+	private.Person
 }
 
-func newPeople(reg *registry.Registry, log *slog.Logger) *people {
+func newPeople(reg private.Registry, log *slog.Logger) *people {
 	recent, _ := lru.New[namedCaller, time.Time](recentPeople) // fails only for a size below 1
 	return &people{reg: reg, log: log, recent: recent}
 }
 
 // due reports whether an identity has names that were not stored lately, and notes that they are about to be.
 func (p *people) due(id auth.Identity) bool {
-	if id.Person == (registry.Person{}) {
+	if id.Person == (private.Person{}) {
 		return false
 	}
 	key := namedCaller{id.Name, id.Person}
@@ -63,9 +63,9 @@ func (p *people) remember(id auth.Identity) {
 }
 
 // of returns the names of the person behind a token, as far as they are known.
-func (p *people) of(ctx context.Context, id auth.Identity) registry.Person {
+func (p *people) of(ctx context.Context, id auth.Identity) private.Person {
 	if !id.FromIssuer {
-		return registry.Person{}
+		return private.Person{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
@@ -83,11 +83,11 @@ func (h *handler) listPeople(r request) error {
 		if r.id.Scope != auth.Admin && caller != r.id.Name {
 			continue
 		}
-		person, err := h.reg.Person(r.ctx(), caller)
+		person, err := h.private.Person(r.ctx(), caller)
 		if err != nil {
 			return err
 		}
-		if person != (registry.Person{}) {
+		if person != (private.Person{}) {
 			found = append(found, namedCaller{caller, person})
 		}
 	}

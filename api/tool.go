@@ -60,7 +60,7 @@ func (h *handler) refresh(r request, name string) error {
 	case server.State != "connected" && !r.caller.Admin:
 		return errors.New("the server is not connected, and only an admin can make Toolrack try it again early")
 	}
-	refresh := h.reg.RelistServer // it cannot cut a backoff short, even if the server has failed since the view was made
+	refresh := h.private.RelistServer // it cannot cut a backoff short, even if the server has failed since the view was made
 	if r.caller.Admin {
 		refresh = h.reg.RefreshServer
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/toolrack/toolrack/api/internal/budget"
 	"github.com/toolrack/toolrack/api/internal/gateway"
 	"github.com/toolrack/toolrack/api/internal/reply"
+	"github.com/toolrack/toolrack/internal/accept"
 	"github.com/toolrack/toolrack/internal/errcode"
 	"github.com/toolrack/toolrack/registry"
 )
@@ -72,7 +73,7 @@ func (h *handler) sendTools(r request, s selection) error {
 		return r.NoContent(http.StatusNotModified)
 	}
 	body := budget.BodyOf(answer.body)
-	if acceptsGzip(firstValue(requestHeader, echo.HeaderAcceptEncoding)) {
+	if accept.Gzip(firstValue(requestHeader, echo.HeaderAcceptEncoding)) {
 		header.Set(echo.HeaderContentEncoding, "gzip")
 		body = budget.BodyOf(answer.gzipped())
 	}

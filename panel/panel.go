@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/toolrack/toolrack/internal/accept"
 )
 
 //go:embed src/*.html src/*.js src/*.css src/*.svg
@@ -92,7 +94,7 @@ func lacksSlash(r *http.Request) string {
 func (f file) serve(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	body, tag := f.plain, f.hash
-	if acceptsGzip(r) {
+	if accept.Gzip(r.Header.Get("Accept-Encoding")) {
 		body, tag = f.gzipped, f.hash+"-gzip"
 		header.Set("Content-Encoding", "gzip")
 	}
@@ -105,17 +107,6 @@ func (f file) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	header.Set("Content-Length", strconv.Itoa(len(body)))
 	_, _ = w.Write(body)
-}
-
-func acceptsGzip(r *http.Request) bool {
-	for coding := range strings.SplitSeq(strings.ToLower(r.Header.Get("Accept-Encoding")), ",") {
-		name, weight, _ := strings.Cut(strings.ReplaceAll(coding, " ", ""), ";q=")
-		if name == "gzip" {
-			quality, err := strconv.ParseFloat(weight, 64)
-			return err != nil || quality > 0
-		}
-	}
-	return false
 }
 
 // contentType does not ask the system, whose table on Windows may call a script plain text.

@@ -86,11 +86,6 @@ func (r *Registry) RefreshServer(ctx context.Context, name string) error {
 	return r.errorUnlessClosing(r.admin.RefreshServer(ctx, name))
 }
 
-// RelistServer is RefreshServer for a caller who is not an admin: it fails if the server is not connected, and never starts it.
-func (r *Registry) RelistServer(ctx context.Context, name string) error {
-	return r.errorUnlessClosing(r.admin.RelistServer(ctx, name))
-}
-
 // RestartServer reconnects a server now, and waits for that attempt. On return, Snapshot has the outcome.
 func (r *Registry) RestartServer(ctx context.Context, name string) error {
 	return r.audited(ctx, AuditEntry{Action: "server.restart", Target: name}, r.admin.RestartServer(ctx, name))

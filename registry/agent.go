@@ -66,35 +66,11 @@ func (r *Registry) PutAgent(ctx context.Context, caller Caller, spec AgentSpec) 
 	return new(publicAgent(r.agents.Describer(source.Caller(caller))(a))), nil
 }
 
-// Client is the MCP client behind an agent. A per-agent server is told of it.
-type Client struct {
-	Capabilities json.RawMessage // as the client declared them
-	// Folder, if set, is where the client's servers start, and lets it give them any roots. Set it only for a
-	// client that you trust with this machine's files.
-	Folder string
-	// Env, if set, holds the client's variables as NAME=value. While it is connected, the per-agent servers in config
-	// files get them instead of this process's. They are not stored. Set it only for a client that may run any program.
-	Env []string
-	// Several means that the agent stands for several conversations, so that it uses its caller's connections.
-	Several bool
-	// Legacy means that the client speaks a revision before 2026-07-28, so that its servers are offered such a one first.
-	Legacy bool
-}
-
 // ConnectAgent keeps the caller's agent active until release is called, as an MCP client's open connection does.
 // It uses the spec only if there is no such agent yet.
-func (r *Registry) ConnectAgent(ctx context.Context, caller Caller, spec AgentSpec, client Client) (release func(), err error) {
-	known := source.Client{Capabilities: source.ClientCapabilities(client.Capabilities), Folder: client.Folder, Several: client.Several, Legacy: client.Legacy}
-	release, err = r.agents.Connect(ctx, source.Caller(caller), agents.Spec(spec), known)
-	if err != nil || client.Env == nil {
-		return release, r.errorUnlessClosing(err)
-	}
-	disconnect := release
-	takeBack, retry := r.servers.Lend(source.Caller(caller), client.Env)
-	if retry {
-		r.palette.Publish()
-	}
-	return func() { disconnect(); takeBack() }, nil
+func (r *Registry) ConnectAgent(ctx context.Context, caller Caller, spec AgentSpec) (release func(), err error) {
+	release, err = r.agents.Connect(ctx, source.Caller(caller), agents.Spec(spec), source.Client{})
+	return release, r.errorUnlessClosing(err)
 }
 
 // EndAgent makes the caller's agent gone. Its calls and its timeline are kept.
@@ -115,18 +91,6 @@ type AgentQuery struct {
 func (r *Registry) Agents(ctx context.Context, caller Caller, q AgentQuery) ([]Agent, error) {
 	found, err := r.agents.List(ctx, source.Caller(caller), agents.Query(q))
 	return convert(found, publicAgent), r.errorUnlessClosing(err)
-}
-
-// AsAgent returns the Caller with which to look at an agent's palette and calls. owner says whose agent is meant.
-// If it is "", that is the caller's own, or for an admin who has none with this id, the only one there is.
-// The result has the owner's name, so do not call tools with it unless that is the caller's name too.
-func (r *Registry) AsAgent(ctx context.Context, caller Caller, id, owner string) (Caller, error) {
-	owner, err := r.agents.Owner(ctx, source.Caller(caller), id, owner)
-	if err != nil {
-		return Caller{}, r.errorUnlessClosing(err)
-	}
-	caller.Name, caller.Agent, caller.AllCalls = owner, id, false
-	return caller, nil
 }
 
 // View is the palette of one caller, or of its agent.

@@ -87,7 +87,7 @@ func TestAConnectionHoldsTheLease(t *testing.T) {
 	opts := Options{StateDir: t.TempDir()}
 	a, b := start(t, opts), start(t, opts)
 	agent := func(r rack) Agent { return must(r.Agents(t.Context(), chat, AgentQuery{}))[0] }
-	release := must(a.ConnectAgent(t.Context(), chat, AgentSpec{TTL: time.Second}, Client{}))
+	release := must(a.ConnectAgent(t.Context(), chat, AgentSpec{TTL: time.Second}))
 	eventually(t, "the other replica sees it outlast its first lease", func() bool {
 		seen := agent(b)
 		return seen.State == "active" && seen.LastSeen.Sub(seen.StartedAt) > time.Second
@@ -102,7 +102,7 @@ func TestAHeldLeaseIsActiveHoweverShort(t *testing.T) {
 	count := func(state string) int { return len(must(r.Agents(t.Context(), chat, AgentQuery{State: state}))) }
 	must(r.PutAgent(t.Context(), chat, AgentSpec{TTL: 100 * time.Millisecond}))
 	eventually(t, "it is gone", func() bool { return count("gone") == 1 })
-	defer must(r.ConnectAgent(t.Context(), chat, AgentSpec{}, Client{}))()
+	defer must(r.ConnectAgent(t.Context(), chat, AgentSpec{}))()
 	since := must(r.View(t.Context(), chat)).ActiveSince
 	eventually(t, "it has outlasted several leases", func() bool {
 		equal(t, count("gone"), 0)

@@ -36,7 +36,7 @@ type ChangeQuery struct {
 // Changes returns the recorded changes to the tools that the caller may see, newest first.
 func (r *Registry) Changes(ctx context.Context, caller Caller, q ChangeQuery) ([]Change, error) {
 	changes := []Change{}
-	if err := r.EachChange(ctx, caller, q, func(change Change) bool {
+	if err := r.eachChange(ctx, caller, q, func(change Change) bool {
 		changes = append(changes, change)
 		return true
 	}); err != nil {
@@ -45,8 +45,7 @@ func (r *Registry) Changes(ctx context.Context, caller Caller, q ChangeQuery) ([
 	return changes, nil
 }
 
-// EachChange is to Changes what [Registry.EachRecord] is to History.
-func (r *Registry) EachChange(ctx context.Context, caller Caller, q ChangeQuery, yield func(Change) bool) error {
+func (r *Registry) eachChange(ctx context.Context, caller Caller, q ChangeQuery, yield func(Change) bool) error {
 	err := r.history.EachChange(ctx, source.Caller(caller), history.ChangeQuery(q), func(change store.Change) bool { return yield(publicChange(change)) })
 	return r.errorUnlessClosing(err)
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 func (r rack) agent(name, id string) Caller {
@@ -96,7 +98,7 @@ func TestAClientsFolderIsItsServersToo(t *testing.T) {
 	t.Parallel()
 	folder := must(filepath.EvalSymlinks(t.TempDir()))
 	r := ready(t, oneServer(t, with(fixture(), "connection", "per-agent")))
-	defer must(r.ConnectAgent(t.Context(), chat, AgentSpec{}, Client{Capabilities: json.RawMessage(`{}`), Folder: folder}))()
+	defer must(private.Of(r.Registry).ConnectClient(t.Context(), chat, AgentSpec{}, private.Client{Capabilities: json.RawMessage(`{}`), Folder: folder}))()
 	equal(t, r.env(chat).Get("cwd").Str, folder)
 
 	check(t, os.Remove(folder))

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/toolrack/toolrack/internal/chain"
-	"github.com/toolrack/toolrack/internal/sessionstore"
 	"github.com/toolrack/toolrack/registry/internal/admin"
 	"github.com/toolrack/toolrack/registry/internal/agents"
 	"github.com/toolrack/toolrack/registry/internal/builtin"
@@ -43,18 +42,18 @@ const unboundedWarning = "The history has no limit in bytes, because its store w
 type Registry struct {
 	opts          Options
 	storeWarnings []string
+	chain         *chain.Chain
 
 	// The parts, each with its own lock. docs/architecture.md shows how they fit together.
-	settings *settings.Loader
-	builtins *builtin.Set
-	servers  *servers.Set
-	palette  *palette.Publisher
-	agents   *agents.Directory
-	calls    *calls.Runner
-	history  *history.History
-	admin    *admin.Admin
-
+	settings  *settings.Loader
+	builtins  *builtin.Set
+	servers   *servers.Set
+	palette   *palette.Publisher
+	agents    *agents.Directory
+	calls     *calls.Runner
 	questions *questions.Board
+	history   *history.History
+	admin     *admin.Admin
 	meaning   *meaning.Model // nil without Options.Embeddings
 
 	life    context.Context // ends when Close begins
@@ -71,7 +70,7 @@ func Open(ctx context.Context, opts Options) (*Registry, error) {
 		return nil, err
 	}
 	life, end := context.WithCancel(context.Background())
-	r := &Registry{opts: opts, life: life}
+	r := &Registry{opts: opts, chain: chain.New(), life: life}
 	r.close = sync.OnceValue(func() (err error) {
 		end()
 		for _, step := range slices.Backward(r.cleanUp) {
@@ -142,14 +141,11 @@ func (r *Registry) start(state savedState) error {
 	opts, limits, log, secrets := r.opts, r.opts.Limits, r.opts.Logger, new(mask.Secrets)
 	storeError := failure.ForStore(r.life, log)
 	host := builtin.Host{Workspace: opts.Workspace, Ledger: state.ledger, Protected: r.protectedPaths}
-	links := chain.New()
-	context.AfterFunc(r.life, links.Register(r))
-	context.AfterFunc(r.life, sessionstore.Register(r, state.store))
 	serverOpts := servers.Options{
 		Program: opts.programServers, Remembered: state.remembered, Store: state.store, Secrets: secrets, PanelURL: opts.PanelURL, Passive: opts.Passive,
 		Owner: func(caller source.Caller) source.Owner { return r.agents.ConnectionOwner(caller) },
 		Upstream: upstream.Options{
-			Log: log, Ledger: state.ledger, Version: Version(), Chain: links, Changed: func() { r.palette.Invalidate() },
+			Log: log, Ledger: state.ledger, Version: Version(), Chain: r.chain, Changed: func() { r.palette.Invalidate() },
 			MaxDepth: limits.JSONDepth, MaxMessageBytes: limits.MessageBytes, MaxTools: limits.Tools, MaxPages: limits.Pages,
 		},
 	}

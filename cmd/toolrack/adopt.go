@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolrack/toolrack/registry"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 func adoptCommand() *cobra.Command {
 	var state stateFlags
-	var opts registry.AdoptOptions
+	var opts private.AdoptOptions
 	cmd := &cobra.Command{
 		Use:   "adopt HOST|FILE",
 		Short: "Move a host's MCP servers into Toolrack, and point the host at Toolrack",
@@ -33,7 +33,7 @@ Each file is backed up first. A server that cannot move stays where it is, and i
 			if opts.Command, opts.Env, err = state.bridgeCommand(); err != nil {
 				return err
 			}
-			adoptions, err := registry.Adopt(opts)
+			adoptions, err := private.Adopt(opts)
 			if err != nil && len(adoptions) == 0 {
 				return err
 			}
@@ -73,7 +73,7 @@ func (s *stateFlags) bridgeCommand() (command []string, env map[string]string, e
 }
 
 // awaitProfiles reports whether a running server has loaded the new profiles, without which it would refuse the host.
-func (s *stateFlags) awaitProfiles(ctx context.Context, adoptions []registry.Adoption) bool {
+func (s *stateFlags) awaitProfiles(ctx context.Context, adoptions []private.Adoption) bool {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	for _, a := range adoptions {
@@ -94,7 +94,7 @@ func (s *stateFlags) awaitProfiles(ctx context.Context, adoptions []registry.Ado
 	return true
 }
 
-func printAdoptions(cmd *cobra.Command, opts registry.AdoptOptions, adoptions []registry.Adoption) {
+func printAdoptions(cmd *cobra.Command, opts private.AdoptOptions, adoptions []private.Adoption) {
 	out, notes := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	for i, a := range adoptions {
 		if i == 0 || a.File != adoptions[i-1].File {
@@ -105,7 +105,7 @@ func printAdoptions(cmd *cobra.Command, opts registry.AdoptOptions, adoptions []
 			say(out, "  The backup is %s", oneLine(a.Backup))
 		}
 	}
-	changed := slices.ContainsFunc(adoptions, func(a registry.Adoption) bool { return opts.Undo || a.Outcome != "stays" })
+	changed := slices.ContainsFunc(adoptions, func(a private.Adoption) bool { return opts.Undo || a.Outcome != "stays" })
 	switch {
 	case !changed && opts.Undo:
 		say(notes, "Nothing to undo.")
@@ -120,7 +120,7 @@ func printAdoptions(cmd *cobra.Command, opts registry.AdoptOptions, adoptions []
 	}
 }
 
-func describeAdoption(a registry.Adoption) string {
+func describeAdoption(a private.Adoption) string {
 	switch {
 	case a.Outcome == "stays":
 		return "stays, because " + a.Reason

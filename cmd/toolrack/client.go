@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolrack/toolrack/api"
 	"github.com/toolrack/toolrack/internal/mcpwire"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 // localTokenTTL is the lifetime of the token that is signed for each request. It is long because a streamed call ends
@@ -62,7 +63,7 @@ func (c *clientFlags) connect(scope, profile string) (baseURL string, client *ht
 			return "", nil, err
 		}
 		token = func() (string, error) {
-			return api.Token{Name: localCaller, Scope: scope, Profile: profile, TTL: localTokenTTL, Folder: c.folder}.Sign(secret)
+			return private.SignWithFolder(api.Token{Name: localCaller, Scope: scope, Profile: profile, TTL: localTokenTTL}, c.folder, secret)
 		}
 	}
 	return strings.TrimRight(baseURL, "/"), &http.Client{

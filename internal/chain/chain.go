@@ -43,20 +43,3 @@ func (c *Chain) IDs() []string {
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
-
-// byRegistry lets the gateway find a registry's Chain, which is no part of the registry's public API.
-var byRegistry sync.Map
-
-// Register makes c the Chain of a registry, until the returned function is called.
-func (c *Chain) Register(registry any) (unregister func()) {
-	byRegistry.Store(registry, c)
-	return func() { byRegistry.Delete(registry) }
-}
-
-// IDsOf returns the IDs of a registry's Chain, or nil once it is closed.
-func IDsOf(registry any) []string {
-	if c, open := byRegistry.Load(registry); open {
-		return c.(*Chain).IDs()
-	}
-	return nil
-}

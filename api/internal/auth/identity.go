@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/toolrack/toolrack/registry"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 // Scope is what a caller may do. Each scope includes the ones before it, and
@@ -55,7 +55,7 @@ type Identity struct {
 	Environment string
 	// FromIssuer marks a token of the OpenID Connect issuer. Only such a token has a Person.
 	FromIssuer bool
-	Person     registry.Person
+	Person     private.Person
 	Confinement
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/toolrack/toolrack/registry"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 const maxNameRunes = 200
@@ -15,8 +15,8 @@ const maxNameRunes = 200
 const identityMarks = "@\uff20\ufe6b#\uff03\ufe5f"
 
 // personIn reads who a token is about.
-func personIn(claims jwt.MapClaims) registry.Person {
-	person := registry.Person{Name: firstText(claims, "name"), Email: firstText(claims, "email", "preferred_username", "upn")}
+func personIn(claims jwt.MapClaims) private.Person {
+	person := private.Person{Name: firstText(claims, "name"), Email: firstText(claims, "email", "preferred_username", "upn")}
 	if strings.ContainsAny(person.Name, identityMarks) {
 		person.Name = ""
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/internal/errcode"
-	"github.com/toolrack/toolrack/registry"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 const (
@@ -149,10 +149,10 @@ func (s *SignIn) Redeem(ctx context.Context, grant Grant, resources []string) (t
 }
 
 // personInIDToken checks no signature: the token came straight from the issuer, and only names are read from it.
-func personInIDToken(token string) registry.Person {
+func personInIDToken(token string) private.Person {
 	claims := jwt.MapClaims{}
 	if _, _, err := jwt.NewParser().ParseUnverified(token, claims); err != nil {
-		return registry.Person{}
+		return private.Person{}
 	}
 	return personIn(claims)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/toolrack/toolrack/api/internal/auth"
 	"github.com/toolrack/toolrack/internal/jsontree"
 	"github.com/toolrack/toolrack/internal/mcpwire"
+	"github.com/toolrack/toolrack/internal/private"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -27,7 +28,7 @@ const bridgeTTL = 20 * time.Second
 type agent struct {
 	owner  registry.Caller // with the agent's id, once that is known
 	spec   registry.AgentSpec
-	client registry.Client
+	client private.Client
 	// named is set if ?agent= or the token names the agent. Otherwise the gateway makes one up, and the client
 	// works without it for as long as it cannot be registered.
 	named     bool
@@ -42,7 +43,7 @@ func (g *Gateway) agentOf(r *http.Request, id auth.Identity) (*agent, error) {
 	}
 	var err error
 	if name := cmp.Or(r.URL.Query().Get("agent"), id.Agent); name != "" {
-		a.owner, err = g.registry.AsAgent(r.Context(), a.owner, name, r.URL.Query().Get("caller"))
+		a.owner, err = g.private.AsAgent(r.Context(), a.owner, name, r.URL.Query().Get("caller"))
 		a.named = true
 	} else if process := r.Header.Get(mcpwire.HeaderProcess); process != "" {
 		a.owner.Agent, a.spec.TTL = madeUpID("stdio", process, id.Profile), bridgeTTL
@@ -52,8 +53,8 @@ func (g *Gateway) agentOf(r *http.Request, id auth.Identity) (*agent, error) {
 }
 
 // localClient returns what is known of a client on this machine, or the zero value for any other.
-func localClient(id auth.Identity) registry.Client {
-	return registry.Client{Folder: id.Folder, Env: mcpwire.DecodeEnvironment(id.Environment)}
+func localClient(id auth.Identity) private.Client {
+	return private.Client{Folder: id.Folder, Env: mcpwire.DecodeEnvironment(id.Environment)}
 }
 
 // madeUpID hashes what sets an agent apart, since that may be a secret, as a session's id is.
@@ -79,7 +80,7 @@ func (c *client) introduce(m mcpwire.Message) {
 	switch {
 	case a.owner.Agent != "": // a bridge
 	case c.modern():
-		a.owner.Agent, a.client = madeUpID("mcp", name, c.selection), registry.Client{Several: true}
+		a.owner.Agent, a.client = madeUpID("mcp", name, c.selection), private.Client{Several: true}
 	default:
 		a.owner.Agent = madeUpID("mcp", c.session.id)
 	}
@@ -108,7 +109,7 @@ func (c *client) connect(ctx context.Context) (release func(), err error) {
 	if c.looksOn() || !a.named && !a.connected.Load() && reg.Snapshot().StoreError(a.owner) != "" {
 		return func() {}, nil
 	}
-	release, err = reg.ConnectAgent(ctx, a.owner, a.spec, a.client)
+	release, err = c.gateway.private.ConnectClient(ctx, a.owner, a.spec, a.client)
 	if a.named && err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ import (
 	"github.com/toolrack/toolrack/internal/errcode"
 	"github.com/toolrack/toolrack/internal/jsontree"
 	"github.com/toolrack/toolrack/internal/mcpwire"
-	"github.com/toolrack/toolrack/internal/sessionstore"
+	"github.com/toolrack/toolrack/internal/private"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -66,13 +66,14 @@ type Options struct {
 // Gateway is the MCP endpoint of a registry.
 type Gateway struct {
 	registry   *registry.Registry
+	private    private.Registry
 	opts       Options
 	serverInfo *mcp.Implementation
 	serverText jsontree.Raw // serverInfo, which every modern result has
 	listCache  *listCache
 	waitLimits *lru.Cache[waitKey, *waitLimit] // of modern clients
 	sessions   sessions
-	store      sessionstore.Store // nil if the registry was closed already
+	store      private.SessionStore
 	answers    *answerCache
 	subscribed *budget.Quota
 	suspended  suspensions
@@ -89,12 +90,13 @@ func New(reg *registry.Registry, opts Options) *Gateway {
 	waitLimits, _ := lru.New[waitKey, *waitLimit](maxSessions) // fails only for a size below 1
 	g := &Gateway{
 		registry:   reg,
+		private:    private.Of(reg),
 		opts:       opts,
 		serverInfo: &mcp.Implementation{Name: "toolrack", Title: "Toolrack", Version: registry.Version()},
 		listCache:  newListCache(),
 		waitLimits: waitLimits,
 		sessions:   sessions{byID: map[string]*session{}},
-		store:      sessionstore.Of(reg),
+		store:      private.Of(reg).Sessions(),
 		answers:    newAnswerCache(opts.Budget),
 		subscribed: budget.NewQuota(maxCallerSubscriptions, "subscriptions"),
 		process:    rand.Text()[:8],

@@ -71,5 +71,5 @@ func (r *request) chainMeta(clientInfo jsontree.Raw) mcp.Meta {
 	if clientInfo.Get("name").Str() != r.gateway.serverInfo.Name {
 		return nil
 	}
-	return mcp.Meta{chain.MetaKey: chain.IDsOf(r.gateway.registry)}
+	return mcp.Meta{chain.MetaKey: r.gateway.private.ChainIDs()}
 }

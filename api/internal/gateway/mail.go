@@ -112,9 +112,6 @@ func (m *mail) collect(at address) [][]byte {
 }
 
 func (m *mail) addressesWithMessages() []string {
-	if m.gateway.store == nil {
-		return nil
-	}
 	addresses, _ := m.gateway.store.AddressesWithMessages(context.Background()) // the store reports its own faults
 	return addresses
 }

@@ -99,7 +99,7 @@ var errSessionStore = reply.Errorf(errcode.StoreUnavailable, "The store, which k
 
 // storeWorks reports whether it is worth using the store for something that a session can do without.
 func (g *Gateway) storeWorks() bool {
-	return g.store != nil && g.registry.Snapshot().StoreError(registry.Caller{}) == ""
+	return g.registry.Snapshot().StoreError(registry.Caller{}) == ""
 }
 
 // save stores a session that has just been initialized. If that fails, the session lives in this process until it succeeds.
@@ -122,9 +122,6 @@ func (s *session) save(ctx context.Context, capabilities jsontree.Raw, lists dig
 
 // load returns nil if the store has no such session.
 func (g *Gateway) load(ctx context.Context, id string) (saved *savedSession, err error) {
-	if g.store == nil {
-		return nil, errSessionStore
-	}
 	state, err := g.store.UseSession(ctx, id)
 	if err != nil {
 		return nil, errSessionStore

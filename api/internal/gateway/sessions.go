@@ -7,13 +7,13 @@ import (
 	"github.com/toolrack/toolrack/api/internal/auth"
 	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/internal/errcode"
-	"github.com/toolrack/toolrack/internal/sessionstore"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 const (
 	maxSessions       = 4096
 	maxCallerSessions = 256
-	sessionIdleTime   = sessionstore.MaxIdle
+	sessionIdleTime   = private.MaxSessionIdle
 )
 
 var (

@@ -16,21 +16,15 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/toolrack/toolrack/internal/private"
 	"github.com/toolrack/toolrack/registry/internal/config"
 )
 
-// Options are described in the registry package.
-type Options struct {
-	Target, StateDir string
-	Command          []string
-	Env              map[string]string
-	DryRun, Undo     bool
-}
+// Options say what to move.
+type Options = private.AdoptOptions
 
 // A Result is what became of one server.
-type Result struct {
-	File, Server, Outcome, As, Profile, Reason, Backup string
-}
+type Result = private.Adoption
 
 type run struct {
 	Options

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	private      fs.FileMode = 0o600
+	ownerOnly    fs.FileMode = 0o600
 	maxFileBytes             = 64 << 20
 )
 
@@ -45,7 +45,7 @@ func backUp(stateDir, path string, data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return backup, writeFile(backup, data, private)
+	return backup, writeFile(backup, data, ownerOnly)
 }
 
 // checkWritable is needed because a rename would replace a read-only file.
@@ -66,7 +66,7 @@ func replaceHostFile(path string, before, after []byte) error {
 	if !bytes.Equal(now, before) {
 		return fmt.Errorf("%s was changed by another program meanwhile: run the command again", path)
 	}
-	mode := private
+	mode := ownerOnly
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 	}

@@ -61,7 +61,7 @@ func (j *journal) save() error {
 	if err != nil {
 		return err
 	}
-	return writeFile(j.path, text, private)
+	return writeFile(j.path, text, ownerOnly)
 }
 
 func (j *journal) hasScope(match func(*scopeRecord) bool) bool {

@@ -67,7 +67,7 @@ func (o *ownConfig) save() error {
 	if err != nil {
 		return err
 	}
-	return writeFile(o.path, text, private)
+	return writeFile(o.path, text, ownerOnly)
 }
 
 // add puts a server in the file, unless the file has the same one, and gives its tools to the scope's profile.

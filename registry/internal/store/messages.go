@@ -11,7 +11,7 @@ import (
 // maxTakenMessages keeps a take short, however much is waiting.
 const maxTakenMessages = 32
 
-// OpenMailbox implements [sessionstore.Store]. It also drops the mailboxes that have expired.
+// OpenMailbox implements [private.SessionStore]. It also drops the mailboxes that have expired.
 func (s *Store) OpenMailbox(ctx context.Context, address string, lasts time.Duration) error {
 	now := time.Now()
 	return s.db.write(ctx, func(t *tx) {
@@ -20,7 +20,7 @@ func (s *Store) OpenMailbox(ctx context.Context, address string, lasts time.Dura
 	})
 }
 
-// CloseMailbox implements [sessionstore.Store].
+// CloseMailbox implements [private.SessionStore].
 func (s *Store) CloseMailbox(ctx context.Context, address string) (bodies [][]byte, err error) {
 	err = s.db.write(ctx, func(t *tx) {
 		t.exec("DELETE FROM mailboxes WHERE address = $1", address)
@@ -29,7 +29,7 @@ func (s *Store) CloseMailbox(ctx context.Context, address string) (bodies [][]by
 	return bodies, err
 }
 
-// AddMessage implements [sessionstore.Store]. It also drops the messages that have expired.
+// AddMessage implements [private.SessionStore]. It also drops the messages that have expired.
 func (s *Store) AddMessage(ctx context.Context, address string, body []byte, lasts time.Duration, onlyToMailbox bool) (added bool, err error) {
 	now := time.Now()
 	err = s.db.write(ctx, func(t *tx) {
@@ -43,7 +43,7 @@ func (s *Store) AddMessage(ctx context.Context, address string, body []byte, las
 	return added, err
 }
 
-// AddressesWithMessages implements [sessionstore.Store].
+// AddressesWithMessages implements [private.SessionStore].
 func (s *Store) AddressesWithMessages(ctx context.Context) (addresses []string, err error) {
 	if !s.db.migrated.Load() {
 		return nil, nil
@@ -57,7 +57,7 @@ func (s *Store) AddressesWithMessages(ctx context.Context) (addresses []string, 
 	return addresses, err
 }
 
-// TakeMessages implements [sessionstore.Store].
+// TakeMessages implements [private.SessionStore].
 func (s *Store) TakeMessages(ctx context.Context, address string) (bodies [][]byte, err error) {
 	err = s.db.write(ctx, func(t *tx) { bodies = takeMessages(t, address, maxTakenMessages) })
 	return bodies, err

@@ -4,17 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolrack/toolrack/internal/sessionstore"
+	"github.com/toolrack/toolrack/internal/private"
 )
 
 // sessionUsePrecision is how far a session's used_at may lag, so that few requests write it.
 const sessionUsePrecision = 10 * time.Minute
 
 func sessionCutoff(now time.Time) int64 {
-	return now.Add(-sessionstore.MaxIdle - sessionUsePrecision).UnixMicro()
+	return now.Add(-private.MaxSessionIdle - sessionUsePrecision).UnixMicro()
 }
 
-// AddSession implements [sessionstore.Store]. It also drops the sessions that have been idle for too long.
+// AddSession implements [private.SessionStore]. It also drops the sessions that have been idle for too long.
 func (s *Store) AddSession(ctx context.Context, id string, state []byte) error {
 	now := time.Now()
 	return s.db.write(ctx, func(t *tx) {
@@ -23,7 +23,7 @@ func (s *Store) AddSession(ctx context.Context, id string, state []byte) error {
 	})
 }
 
-// UseSession implements [sessionstore.Store].
+// UseSession implements [private.SessionStore].
 func (s *Store) UseSession(ctx context.Context, id string) (state []byte, err error) {
 	if !s.db.migrated.Load() {
 		return nil, nil
@@ -39,7 +39,7 @@ func (s *Store) UseSession(ctx context.Context, id string) (state []byte, err er
 	return state, err
 }
 
-// EditSession implements [sessionstore.Store].
+// EditSession implements [private.SessionStore].
 func (s *Store) EditSession(ctx context.Context, id string, edit func(state []byte) []byte) error {
 	return s.db.write(ctx, func(t *tx) {
 		var state []byte
@@ -49,7 +49,7 @@ func (s *Store) EditSession(ctx context.Context, id string, edit func(state []by
 	})
 }
 
-// DeleteSession implements [sessionstore.Store].
+// DeleteSession implements [private.SessionStore].
 func (s *Store) DeleteSession(ctx context.Context, id string, unlessUsedAfter time.Time) error {
 	return s.db.write(ctx, func(t *tx) {
 		t.exec("DELETE FROM sessions WHERE id = $1 AND ($2 OR used_at <= $3)", rowID(id), unlessUsedAfter.IsZero(), unlessUsedAfter.UnixMicro())

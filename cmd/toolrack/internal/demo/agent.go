@@ -53,7 +53,7 @@ func StartAgent(ctx context.Context, reg *registry.Registry) (*Agent, error) {
 	if _, err := reg.PutAgent(ctx, a.caller, spec); err != nil {
 		return nil, err
 	}
-	_, err := reg.ConnectAgent(ctx, a.caller, spec, registry.Client{})
+	_, err := reg.ConnectAgent(ctx, a.caller, spec)
 	return a, err
 }
 

@@ -1,18 +1,15 @@
-// Package sessionstore lets the gateway keep its MCP sessions, and messages for other replicas, in a registry's store.
-// That is no part of the registry's public API.
-package sessionstore
+package private
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
-// MaxIdle is how long a session lasts without being used.
-const MaxIdle = 24 * time.Hour
+// MaxSessionIdle is how long a session lasts without being used.
+const MaxSessionIdle = 24 * time.Hour
 
-// A Store keeps the state of each session, for all replicas.
-type Store interface {
+// A SessionStore keeps the state of each MCP session, and messages between replicas.
+type SessionStore interface {
 	AddSession(ctx context.Context, id string, state []byte) error
 	// UseSession notes that a session is in use, and returns its state, or nil if there is no such session.
 	UseSession(ctx context.Context, id string) ([]byte, error)
@@ -29,19 +26,4 @@ type Store interface {
 	AddressesWithMessages(ctx context.Context) ([]string, error)
 	// TakeMessages removes the oldest few messages at an address, and returns them in order.
 	TakeMessages(ctx context.Context, address string) (bodies [][]byte, err error)
-}
-
-var byRegistry sync.Map
-
-// Register makes s the Store of a registry, until the returned function is called.
-func Register(registry any, s Store) (unregister func()) {
-	byRegistry.Store(registry, s)
-	return func() { byRegistry.Delete(registry) }
-}
-
-// Of returns a registry's Store, or nil once the registry is closed.
-func Of(registry any) Store {
-	found, _ := byRegistry.Load(registry)
-	s, _ := found.(Store)
-	return s
 }

@@ -1,10 +1,4 @@
-package registry
-
-import (
-	"errors"
-
-	"github.com/toolrack/toolrack/registry/internal/adopt"
-)
+package private
 
 // AdoptOptions say what [Adopt] moves. Target, StateDir and Command are required.
 type AdoptOptions struct {
@@ -34,18 +28,4 @@ type Adoption struct {
 	Profile string // the profile that has its tools
 	Reason  string // why it stays where it is, or why Toolrack's file keeps one that was restored
 	Backup  string // a copy of File as it was, if this call moved any server out of it
-}
-
-// Adopt moves a host's MCP servers into Toolrack's own config file, and leaves the host one entry that offers the
-// same tools. It is safe to repeat and to interrupt. With an error, it returns the servers of the files that it finished.
-func Adopt(opts AdoptOptions) ([]Adoption, error) {
-	if opts.Target == "" || opts.StateDir == "" || len(opts.Command) == 0 {
-		return nil, errors.New("adopting needs a Target, a StateDir and a Command")
-	}
-	results, err := adopt.Run(adopt.Options(opts))
-	adoptions := make([]Adoption, len(results))
-	for i, result := range results {
-		adoptions[i] = Adoption(result)
-	}
-	return adoptions, err
 }
