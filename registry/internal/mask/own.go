@@ -15,7 +15,8 @@ const keptOfCaller = 16
 type ownSecrets struct {
 	mu       sync.Mutex
 	byServer map[string]accountSecrets
-	masker   *Masker // nil until it is needed
+	// masker has these secrets and those of shared. It is nil until it is needed.
+	masker, shared *Masker
 }
 
 type accountSecrets struct{ credentials, former, tokens []string }
@@ -49,13 +50,13 @@ func (s *Secrets) changeOwn(caller, server string, change func(*accountSecrets))
 
 // Of returns a Masker for what is one caller's, such as its calls. It has that caller's secrets beside everyone's.
 func (s *Secrets) Of(caller string) *Masker {
-	return s.withOwn(caller, func(own *ownSecrets) *Masker {
-		if own.masker == nil {
+	return s.withOwn(caller, func(own *ownSecrets, shared *Masker) *Masker {
+		if own.masker == nil || own.shared != shared {
 			var all []string
 			for _, a := range own.byServer {
 				all = slices.Concat(all, a.credentials, a.former, a.tokens)
 			}
-			own.masker = New(all)
+			own.masker, own.shared = shared.with(all), shared
 		}
 		return own.masker
 	})
@@ -64,23 +65,28 @@ func (s *Secrets) Of(caller string) *Masker {
 // InUse is [Secrets.Of] with only the secrets that a call to one server runs with. It is for arguments that an admin
 // confirms, where a caller could otherwise hide any words by setting them as a credential that the call does not need.
 func (s *Secrets) InUse(caller, server string) *Masker {
-	return s.withOwn(caller, func(own *ownSecrets) *Masker {
-		return New(slices.Concat(own.byServer[server].credentials, own.byServer[server].tokens))
+	return s.withOwn(caller, func(own *ownSecrets, shared *Masker) *Masker {
+		return shared.with(slices.Concat(own.byServer[server].credentials, own.byServer[server].tokens))
 	})
 }
 
-// withOwn makes one Masker of both kinds. Applied in turn, the first could break up a secret of the second.
-func (s *Secrets) withOwn(caller string, choose func(*ownSecrets) *Masker) *Masker {
-	shared := s.masker.Load()
+// withOwn returns everyone's Masker, or for a caller who has secrets, what join makes of the two under their lock.
+func (s *Secrets) withOwn(caller string, join func(own *ownSecrets, shared *Masker) *Masker) *Masker {
 	entry, found := s.own.Load(caller)
 	if !found {
-		return shared
+		return s.masker.Load()
 	}
 	own := entry.(*ownSecrets)
 	own.mu.Lock()
 	defer own.mu.Unlock()
-	if shared == nil {
-		return choose(own)
+	return join(own, s.masker.Load())
+}
+
+// with returns one Masker for m's secrets and more. If two were applied in turn, the first could break up a secret of the second.
+func (m *Masker) with(more []string) *Masker {
+	joined := New(more)
+	if m != nil {
+		joined.forms = append(joined.forms, m.forms...)
 	}
-	return &Masker{forms: slices.Concat(shared.forms, choose(own).forms)}
+	return joined
 }

@@ -21,3 +21,21 @@ func TestACallersSecretsAreMaskedForItAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestACallersMaskerIsKeptUntilASecretIsAdded(t *testing.T) {
+	var s Secrets
+	s.SetCredentials("ada", "wiki", []string{"wiki-key"})
+	for secret, add := range map[string]func(string){
+		"configured": func(secret string) { s.AddConfigured([]string{secret}) },
+		"shared":     s.AddToken,
+		"own":        func(secret string) { s.AddOwnToken("ada", "wiki", secret) },
+	} {
+		if first, second := s.Of("ada"), s.Of("ada"); first != second {
+			t.Error("the masker was made again")
+		}
+		add(secret)
+		if got := s.Of("ada").Text("wiki-key " + secret); got != "*** ***" {
+			t.Errorf("got %q after %q was added", got, secret)
+		}
+	}
+}
