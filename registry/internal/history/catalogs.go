@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/jsontree"
@@ -16,6 +17,9 @@ import (
 const (
 	minSaveBackoff, maxSaveBackoff = time.Second, 15 * time.Second
 	lastSaveTimeout                = 2 * time.Second
+	// changeBatch is how many of a first catalogue's changes go in one transaction. Calls are recorded in between,
+	// and a larger one could pass the store's time limit on a slow machine, at every try.
+	changeBatch = 200
 )
 
 // A catalogSaver writes the servers' catalogues to the store, and records how they changed.
@@ -24,6 +28,8 @@ type catalogSaver struct {
 	settings *settings.Loader
 	// saved has an entry for each catalogue in the store: what this process wrote, or nil.
 	saved map[CatalogKey]*definition.Lists
+	// backlog has the changes of a large first catalogue that are still to be written, before any others.
+	backlog []store.Change
 }
 
 // A CatalogKey names a stored catalogue. Caller is "" unless it was listed with that caller's account.
@@ -32,7 +38,7 @@ type CatalogKey struct{ Server, Caller string }
 // SaveCatalogs keeps the store up to date with each new snapshot until ctx ends, and then saves once more.
 // It runs in the background so that no snapshot waits for the store. stored names the catalogues that the store has now.
 func (h *History) SaveCatalogs(ctx context.Context, loader *settings.Loader, stored []CatalogKey) {
-	c := &catalogSaver{h, loader, map[CatalogKey]*definition.Lists{}}
+	c := &catalogSaver{History: h, settings: loader, saved: map[CatalogKey]*definition.Lists{}}
 	for _, key := range stored {
 		c.saved[key] = nil
 	}
@@ -74,6 +80,9 @@ func (c *catalogSaver) save(ctx context.Context, snapshot *palette.Snapshot) err
 			return err
 		}
 	}
+	if err := c.writeBacklog(ctx); err != nil {
+		return err
+	}
 	for _, server := range snapshot.Servers {
 		if err := c.saveOne(ctx, snapshot, "", server); err != nil {
 			return err
@@ -113,7 +122,7 @@ func (c *catalogSaver) saveOne(ctx context.Context, snapshot *palette.Snapshot, 
 // swap compares with what the store has, not with what this process saw last.
 // So a change is recorded once, whichever replica sees it first, and across restarts too.
 func (c *catalogSaver) swap(ctx context.Context, snapshot *palette.Snapshot, next store.Catalog, tools []json.RawMessage) error {
-	old, err := c.opts.Store.CallersCatalog(ctx, next.Server, next.Caller)
+	old, err := c.opts.Store.Catalog(ctx, next.Server, next.Caller)
 	if err != nil || old.Identity == next.Identity && bytes.Equal(old.Body, next.Body) {
 		return err
 	}
@@ -130,9 +139,28 @@ func (c *catalogSaver) swap(ctx context.Context, snapshot *palette.Snapshot, nex
 		changes[i].Caller = next.Caller
 		changes[i].Summary, changes[i].Diff = secrets.Text(change.Summary), secrets.Text(change.Diff)
 	}
+	var later []store.Change
+	if len(old.Body) == 0 && len(changes) > changeBatch { // they only list every tool as added, so they need not be atomic
+		changes, later = changes[:changeBatch], changes[changeBatch:]
+	}
 	swapped, err := c.opts.Store.SwapCatalog(ctx, old, next, changes)
-	if err == nil && !swapped {
+	if err != nil {
+		return err
+	}
+	if !swapped {
 		return c.swap(ctx, snapshot, next, tools) // another replica was first
 	}
-	return err
+	c.backlog = later
+	return c.writeBacklog(ctx)
+}
+
+func (c *catalogSaver) writeBacklog(ctx context.Context) error {
+	for batch := range slices.Chunk(c.backlog, changeBatch) {
+		if err := c.opts.Store.AddChanges(ctx, batch); err != nil {
+			return err
+		}
+		c.backlog = c.backlog[len(batch):]
+	}
+	c.backlog = nil
+	return nil
 }

@@ -8,10 +8,6 @@ import (
 	"strings"
 )
 
-// firstBatch is how many changes are written in each transaction for a server's first catalogue.
-// A larger batch could pass writeTimeout on a slow machine, at every try.
-const firstBatch = 200
-
 // Catalog is what a server last listed. Identity is the config.Server.Identity that it had at the time.
 type Catalog struct {
 	Server, Identity string
@@ -32,13 +28,9 @@ func (s *Store) Catalogs(ctx context.Context) (all []Catalog, err error) {
 	return all, err
 }
 
-// Catalog returns one server's catalogue. Its Body is nil if there is none.
-func (s *Store) Catalog(ctx context.Context, server string) (Catalog, error) {
-	return s.CallersCatalog(ctx, server, "")
-}
-
-// CallersCatalog is Catalog for the one that was listed with a caller's account.
-func (s *Store) CallersCatalog(ctx context.Context, server, caller string) (Catalog, error) {
+// Catalog returns a server's catalogue, or with a caller, the one that was listed with its account.
+// Its Body is nil if there is none.
+func (s *Store) Catalog(ctx context.Context, server, caller string) (Catalog, error) {
 	c := Catalog{Server: server, Caller: caller}
 	err := s.db.read(ctx, func(t *tx) {
 		t.row(into(&c.Identity, &c.Body), "SELECT identity, body FROM catalogs WHERE id = $1", rowID(ofCaller(server, caller)))
@@ -48,17 +40,10 @@ func (s *Store) CallersCatalog(ctx context.Context, server, caller string) (Cata
 
 // SwapCatalog is a compare-and-swap: it stores next and records the changes only if the stored body is still
 // old.Body. When several processes see the same change, only one records it. An empty Body means no catalogue.
-//
-// The swap is atomic, except for a large first catalogue. Its changes only list every tool as added, so they are
-// written in batches, which lets calls be recorded in between.
 func (s *Store) SwapCatalog(ctx context.Context, old, next Catalog, changes []Change) (swapped bool, err error) {
 	s.usesHistory.Store(true)
 	server := ofCaller(cmp.Or(next.Server, old.Server), cmp.Or(next.Caller, old.Caller))
 	id, before, after := rowID(server), sha256.Sum256(old.Body), sha256.Sum256(next.Body)
-	var later []Change
-	if len(old.Body) == 0 && len(changes) > firstBatch {
-		changes, later = changes[:firstBatch], changes[firstBatch:]
-	}
 	err = s.db.write(ctx, func(t *tx) {
 		switch {
 		case len(old.Body) == 0 && len(next.Body) == 0:
@@ -76,11 +61,5 @@ func (s *Store) SwapCatalog(ctx context.Context, old, next Catalog, changes []Ch
 			addChanges(t, changes)
 		}
 	})
-	swapped = swapped && err == nil
-	for batch := range slices.Chunk(later, firstBatch) {
-		if swapped && err == nil {
-			err = s.db.write(ctx, func(t *tx) { addChanges(t, batch) })
-		}
-	}
-	return swapped, err
+	return swapped && err == nil, err
 }

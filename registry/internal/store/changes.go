@@ -34,6 +34,11 @@ type ChangeFilter struct {
 	Caller       string                 // if set, the changes to other callers' own lists are left out
 }
 
+// AddChanges records changes whose catalogue is stored already.
+func (s *Store) AddChanges(ctx context.Context, changes []Change) error {
+	return s.db.write(ctx, func(t *tx) { addChanges(t, changes) })
+}
+
 func addChanges(t *tx, changes []Change) {
 	rows, now := make([][]any, len(changes)), time.Now()
 	for i, c := range changes {

@@ -145,6 +145,11 @@ func drain(t testing.TB, s *Store) {
 	}
 }
 
+// PutServer adds or replaces a server's entry.
+func (s *Store) PutServer(ctx context.Context, name string, entry []byte) error {
+	return s.UpdateServer(ctx, name, func([]byte, bool) ([]byte, error) { return entry, nil })
+}
+
 // Changes collects what EachChange yields.
 func (s *Store) Changes(ctx context.Context, f ChangeFilter) (changes []Change, err error) {
 	err = s.EachChange(ctx, f, func(c Change) bool {

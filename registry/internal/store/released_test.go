@@ -58,7 +58,7 @@ func TestReleasedStoresOpenWhole(t *testing.T) {
 		})
 		equal(t, must(s.Grants(ctx)), []Grant{grant})
 		equal(t, must(s.Credential(ctx, "s")), []byte("token"))
-		equal(t, must(s.Catalog(ctx, "s")), catalog)
+		equal(t, must(s.Catalog(ctx, "s", "")), catalog)
 		equal(t, must(s.Changes(ctx, ChangeFilter{})), []Change{change})
 		stored, _, err := s.Calls(ctx, Filter{Caller: "agent", Tool: "s.t"})
 		check(t, err)

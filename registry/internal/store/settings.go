@@ -128,11 +128,6 @@ func putNested[V any](byServer *map[string]map[string]V, k setting, value V) {
 	(*byServer)[k.server][k.name] = value
 }
 
-// PutServer adds or replaces a server's entry.
-func (s *Store) PutServer(ctx context.Context, name string, entry []byte) error {
-	return s.UpdateServer(ctx, name, func([]byte, bool) ([]byte, error) { return entry, nil })
-}
-
 // DeleteServer removes a server's entry, if there is one. Its approvals are kept, so that deleting and adding a
 // server cannot bypass them.
 func (s *Store) DeleteServer(ctx context.Context, name string) error {

@@ -119,7 +119,7 @@ func TestCredentialUpdatesTakeTurns(t *testing.T) {
 func TestChangeIsRecordedOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, opts Options) {
 		stores, ctx := []*Store{openStill(t, opts), openStill(t, opts), openStill(t, opts)}, t.Context()
-		old := must(stores[0].Catalog(ctx, "s"))
+		old := must(stores[0].Catalog(ctx, "s", ""))
 		for i, next := range []Catalog{{Server: "s", Identity: "x", Body: []byte("one")}, {Server: "s", Identity: "y", Body: []byte("two")}, {Server: "s"}} {
 			var group errgroup.Group
 			var winners atomic.Int64
@@ -134,7 +134,7 @@ func TestChangeIsRecordedOnce(t *testing.T) {
 			}
 			check(t, group.Wait())
 			equal(t, winners.Load(), 1)
-			equal(t, must(stores[0].Catalog(ctx, "s")), next)
+			equal(t, must(stores[0].Catalog(ctx, "s", "")), next)
 			equal(t, len(must(stores[0].Catalogs(ctx))), min(len(next.Body), 1))
 			changes := must(stores[0].Changes(ctx, ChangeFilter{}))
 			equal(t, []any{len(changes), changes[0].BrokenCalls, changes[0].Breaking}, []any{i + 1, i, true})

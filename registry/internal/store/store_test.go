@@ -125,7 +125,7 @@ func TestAnyTextIsKept(t *testing.T) {
 
 			catalog, change := Catalog{Server: x, Identity: x, Body: []byte(x)}, Change{Tool: x, Server: x, Type: x, Digest: x, Summary: x, Diff: x, At: at}
 			must(s.SwapCatalog(ctx, Catalog{}, catalog, []Change{change}))
-			equal(t, must(s.Catalog(ctx, x)), catalog)
+			equal(t, must(s.Catalog(ctx, x, "")), catalog)
 			changes := must(s.Changes(ctx, ChangeFilter{Tool: x, Server: x}))
 			change.ID = changes[0].ID
 			equal(t, changes, []Change{change})
