@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/toolrack/toolrack/internal/errcode"
 	"github.com/toolrack/toolrack/registry/internal/agents"
+	"github.com/toolrack/toolrack/registry/internal/failure"
 	"github.com/toolrack/toolrack/registry/internal/history"
 	"github.com/toolrack/toolrack/registry/internal/source"
 )
@@ -118,14 +120,17 @@ func (r *Registry) View(ctx context.Context, caller Caller) (View, error) {
 
 // Listing is a list of callable tools that an agent's host has fetched for its model.
 type Listing struct {
-	From   *Snapshot
-	Server string   // if set, it has only this server's tools
-	Search bool     // the agent looks tools up when it needs them, so it misses none
-	Also   []string // the names of tools that it has although they are not callable yet
+	From   *Snapshot // the view that it was taken from; required
+	Server string    // if set, it has only this server's tools
+	Search bool      // the agent looks tools up when it needs them, so it misses none
+	Also   []string  // the names of tools that it has although they are not callable yet
 }
 
 // NoteListed records what the caller's agent has been given, from which [Agent.Missed] follows.
 func (r *Registry) NoteListed(ctx context.Context, caller Caller, l Listing) error {
+	if l.From == nil {
+		return publicError(failure.New(errcode.BadRequest, "A Listing needs From, the snapshot that the tools were taken from."))
+	}
 	return r.errorUnlessClosing(r.agents.NoteListed(ctx, source.Caller(caller), l.From.inner, l.Server, l.Search, l.Also))
 }
 

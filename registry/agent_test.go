@@ -82,6 +82,13 @@ func TestReplicasShareAgents(t *testing.T) {
 	equal(t, a.explain("two", time.Time{}), "agent_gone")
 }
 
+func TestAListingNeedsItsSnapshot(t *testing.T) {
+	t.Parallel()
+	r := start(t, Options{})
+	must(r.PutAgent(t.Context(), chat, AgentSpec{}))
+	refused(t, r.NoteListed(t.Context(), chat, Listing{}), "bad_request", "From")
+}
+
 func TestAConnectionHoldsTheLease(t *testing.T) {
 	t.Parallel()
 	opts := Options{StateDir: t.TempDir()}

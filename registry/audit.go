@@ -100,13 +100,12 @@ func (r *Registry) masked(entry AuditEntry) store.AuditEntry {
 func (r *Registry) isListed(name string) bool {
 	snapshot := r.palette.Snapshot()
 	_, noServer := snapshot.Server(name)
-	_, noTool := snapshot.AnyTool(name, "")
-	return noServer == nil || noTool == nil
+	return noServer == nil || snapshot.FindAny(name, "") != nil
 }
 
 // fullName returns the name of a tool that may be given by its alias, so that the log has one name for it.
 func (r *Registry) fullName(tool string) string {
-	if found, err := r.palette.Snapshot().AnyTool(tool, ""); err == nil {
+	if found := r.palette.Snapshot().FindAny(tool, ""); found != nil {
 		return found.Def.Name
 	}
 	return tool

@@ -1,7 +1,10 @@
 package registry
 
 import (
+	"database/sql"
 	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -55,6 +58,30 @@ func TestLargeFirstCatalogueIsRecordedWhole(t *testing.T) {
 	eventually(t, "each tool has its change", func() bool {
 		return len(must(r.Changes(t.Context(), asAdmin, ChangeQuery{MaxResults: 2 * count}))) == count
 	})
+}
+
+func TestAFirstCatalogueIsCompletedAfterAFailedWrite(t *testing.T) {
+	t.Parallel()
+	const count = 450
+	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
+	t.Cleanup(func() { check(t, log.Close()) })
+	r := start(t, Options{StateDir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(log, nil))})
+	db := must(sql.Open("sqlite", filepath.Join(r.opts.StateDir, "toolrack.db")+"?_pragma=busy_timeout(30000)"))
+	defer db.Close()
+	must(db.Exec("CREATE TRIGGER refuse BEFORE INSERT ON changes WHEN (SELECT count(*) FROM changes) >= 420 BEGIN SELECT RAISE(FAIL, 'no room'); END"))
+
+	must(r.PutServer(t.Context(), "fx", encode(fixture("-file", file(t, "tools.json", manyTools(count))))))
+	eventually(t, "a write has failed", func() bool { return journalled(log.Name(), "not remembered yet") > 0 })
+	must(db.Exec("DROP TRIGGER refuse"))
+	eventually(t, "each tool has one change", func() bool {
+		return len(must(r.Changes(t.Context(), asAdmin, ChangeQuery{MaxResults: 2 * count}))) == count
+	})
+}
+
+func TestAConfinedCallerSeesNoChanges(t *testing.T) {
+	t.Parallel()
+	r := start(t, Options{})
+	refused(t, errorOf(r.Changes(t.Context(), Caller{Name: "ada", Agent: "chat", Confined: true}, ChangeQuery{})), errcode.Forbidden, "confined")
 }
 
 func TestBrokenCalls(t *testing.T) {

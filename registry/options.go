@@ -106,6 +106,10 @@ func (o Options) withDefaults() (Options, error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.StateDir, o.Workspace = absolute(o.StateDir), absolute(o.Workspace)
 	o.Servers, o.Enable, o.ConfigFiles = maps.Clone(o.Servers), slices.Clone(o.Enable), slices.Clone(o.ConfigFiles)
+	for name, server := range o.Servers {
+		server.Args, server.Env, server.Headers = slices.Clone(server.Args), maps.Clone(server.Env), maps.Clone(server.Headers)
+		o.Servers[name] = server
+	}
 	for i, path := range o.ConfigFiles {
 		if !strings.HasPrefix(path, "~") { // which the loader expands
 			o.ConfigFiles[i] = absolute(path)

@@ -39,6 +39,18 @@ func TestZeroOptionsKeepNothing(t *testing.T) {
 	equal(t, errors.Is(errorOf(os.Stat(r.opts.StateDir)), os.ErrNotExist), true)
 }
 
+func TestOptionsMayBeReusedAfterOpen(t *testing.T) {
+	t.Parallel()
+	local := ServerConfig{Command: "local", Args: []string{"first"}, Env: map[string]string{"A": "first"}}
+	remote := ServerConfig{URL: "http://127.0.0.1/mcp", Headers: map[string]string{"A": "first"}}
+	opts := must(Options{Servers: map[string]ServerConfig{"local": local, "remote": remote}}.withDefaults())
+	before := opts.programServers()
+	local.Args[0], local.Env["A"], remote.Headers["A"] = "second", "second", "second"
+	for i, server := range opts.programServers() {
+		equal(t, server.EntryHash, before[i].EntryHash)
+	}
+}
+
 func TestNobodyWaitsForASlowServer(t *testing.T) {
 	t.Parallel()
 	r := start(t, configured(t, object{"mcpServers": object{"slow": fixture("-start-delay", "10m"), "fx": fixture()}}))

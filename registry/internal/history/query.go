@@ -135,6 +135,9 @@ type ChangeQuery struct {
 
 // EachChange passes the recorded changes to the tools that the caller may see to yield, newest first.
 func (h *History) EachChange(ctx context.Context, caller source.Caller, q ChangeQuery, yield func(store.Change) bool) error {
+	if caller.Confined {
+		return failure.New(errcode.Forbidden, "A caller that is confined to an agent cannot read changes, which go beyond its palette.")
+	}
 	view, err := h.snapshotOf(caller).For(caller.Profile)
 	if err != nil {
 		return err

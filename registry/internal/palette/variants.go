@@ -190,6 +190,14 @@ func (s *Snapshot) Variants(server *Server) []*Server {
 // AnyTool is Tool for an admin's action. It also finds a tool that only some owners have, and of several
 // definitions it prefers the one with this digest.
 func (s *Snapshot) AnyTool(name, digest string) (*Tool, error) {
+	if found := s.FindAny(name, digest); found != nil {
+		return found, nil
+	}
+	return s.Tool(name)
+}
+
+// FindAny is AnyTool that returns nil if there is none, and so spends no time on suggestions.
+func (s *Snapshot) FindAny(name, digest string) *Tool {
 	found := s.byName[name]
 	for _, v := range s.variants {
 		for _, server := range v.byName {
@@ -200,8 +208,5 @@ func (s *Snapshot) AnyTool(name, digest string) (*Tool, error) {
 			}
 		}
 	}
-	if found == nil {
-		return s.Tool(name)
-	}
-	return found, nil
+	return found
 }
