@@ -23,6 +23,8 @@ type Query struct {
 	Enabled     *bool
 	Callable    *bool
 	Vector      *search.Vector // of Text, or nil to rank by words alone
+
+	forModels bool // leaves out the tools that are only for apps
 }
 
 // Tools returns the tools that match: built-ins first and then by name, or best first if the query has Text.
@@ -37,8 +39,10 @@ func (s *Snapshot) Tools(q Query) []*Tool {
 	if strings.TrimSpace(q.Text) == "" {
 		tools = slices.Clone(s.tools)
 	} else {
-		for _, i := range s.indexes.words().SearchWith(q.Text, s.meaning(q.Vector, accepts)) {
-			tools = append(tools, s.tools[i])
+		found := s.indexes.words().Search(q.Text, s.meaning(q.Vector, accepts))
+		tools = make([]*Tool, len(found))
+		for i, position := range found {
+			tools[i] = s.tools[position]
 		}
 	}
 	return slices.DeleteFunc(tools, func(t *Tool) bool { return !accepts(t) })
@@ -46,7 +50,8 @@ func (s *Snapshot) Tools(q Query) []*Tool {
 
 func (q *Query) accepts(t *Tool) bool {
 	is := func(want *bool, got bool) bool { return want == nil || *want == got }
-	return (q.Server == "" || q.Server == t.Def.Server) &&
+	return (!q.forModels || !t.Def.AppOnly) &&
+		(q.Server == "" || q.Server == t.Def.Server) &&
 		(q.Kind == "" || q.Kind == t.Kind) &&
 		(q.BlockType == "" || slices.Contains(t.Def.BlockTypes, q.BlockType)) &&
 		is(q.IsMCP, t.Def.IsMCP) && is(q.IsAvailable, t.Available()) && is(q.Enabled, t.Enabled) && is(q.Callable, t.Callable())
@@ -64,7 +69,8 @@ type Match struct {
 
 // Search returns the first matches of a query, and how many there are in all. It leaves out tools that are not for models.
 func (s *Snapshot) Search(q Query, limit int) (matches []Match, total int) {
-	tools := slices.DeleteFunc(s.Tools(q), func(t *Tool) bool { return t.Def.AppOnly })
+	q.forModels = true
+	tools := s.Tools(q)
 	matches = make([]Match, max(0, min(len(tools), limit)))
 	for i := range matches {
 		t := tools[i]

@@ -51,7 +51,7 @@ func BenchmarkSearch(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				x.Search(c.query)
+				x.Search(c.query, Meaning{})
 			}
 		})
 	}
@@ -71,7 +71,7 @@ func BenchmarkMeaning(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(dimensions), func(b *testing.B) {
 			for b.Loop() {
-				x.SearchWith(sentence, Meaning{vectors[0], vectors[1:]})
+				x.Search(sentence, Meaning{vectors[0], vectors[1:]})
 			}
 		})
 	}

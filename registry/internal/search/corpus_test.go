@@ -75,7 +75,7 @@ func checkRecall(t *testing.T, sources []Source, queries [][]string, wantPercent
 		if want < 0 {
 			t.Fatalf("no tool is called %s", row[1])
 		}
-		found := x.Search(row[0])
+		found := x.Search(row[0], Meaning{})
 		results += float64(len(found))
 		if rank := slices.Index(found, want); rank == 0 {
 			first++

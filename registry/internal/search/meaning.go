@@ -37,14 +37,17 @@ func Text(name, description string) string {
 // nearness rates each document from 0, for one that is no nearer to the query than the average, to 1 for the nearest.
 // Models differ in their range of similarities, and this scale does not. cutoff is the least that finds a document.
 func (m Meaning) nearness() (rates []float32, cutoff float32) {
-	rates = make([]float32, len(m.Documents))
+	if m.Query == nil {
+		return nil, 0
+	}
+	query, rates := m.Query.pack(), make([]float32, len(m.Documents))
 	var nearest [maxNearest]float32 // ascending
 	var sum, count float32
 	for i, v := range m.Documents {
 		if v == nil {
 			continue
 		}
-		rates[i] = v.similarity(m.Query)
+		rates[i] = query.similarity(v)
 		sum, count = sum+rates[i], count+1
 		if rates[i] > nearest[0] {
 			nearest[0] = rates[i]

@@ -1,18 +1,39 @@
 package search
 
 import (
+	"bytes"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 )
 
 func TestSimilaritySurvivesRounding(t *testing.T) {
 	a, b := NewVector([]float32{3, -4, 0, 0, 0, 0, 0, 0, 12}), NewVector([]float32{0.3, 0.4, 0, 0, 0, 0, 0, 0, 1.2})
-	if got := VectorFromBytes(a.Bytes()).similarity(b); math.Abs(float64(got)-137.0/169) > 0.01 {
+	if got := new(VectorFromBytes(a.Bytes()).pack()).similarity(b); math.Abs(float64(got)-137.0/169) > 0.01 {
 		t.Errorf("the similarity is %v", got)
 	}
-	if got := NewVector(make([]float32, 9)).similarity(a); got != 0 {
+	if got := new(a.pack()).similarity(NewVector(make([]float32, 9))); got != 0 {
 		t.Errorf("the similarity to nothing is %v", got)
+	}
+}
+
+func TestPackingChangesNoSimilarity(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for _, dimensions := range []int{1, 7, 8, 9, 384, 1001, 8192} {
+		var vectors []*Vector
+		for _, extreme := range []byte{0x7f, 0x80, 0xff} {
+			parts := make([]byte, dimensions)
+			_, _ = random.Read(parts)
+			vectors = append(vectors, VectorFromBytes(parts), VectorFromBytes(bytes.Repeat([]byte{extreme}, dimensions)))
+		}
+		for _, a := range vectors {
+			for _, b := range vectors {
+				if got, want := new(a.pack()).similarity(b), float32(dot(a.parts, b.parts))*a.scale*b.scale; got != want {
+					t.Errorf("in %d dimensions the similarity is %v, want %v", dimensions, got, want)
+				}
+			}
+		}
 	}
 }
 
@@ -30,7 +51,7 @@ func TestSearchWithMeaning(t *testing.T) {
 		for _, s := range palette {
 			meaning.Documents = append(meaning.Documents, map[string]*Vector{s.Name: far, c.near: query, c.without: nil}[s.Name])
 		}
-		if got := names(x.SearchWith(c.query, meaning)); got != c.want {
+		if got := names(x.Search(c.query, meaning)); got != c.want {
 			t.Errorf("%s: %q finds %q, want %q", c.why, c.query, got, c.want)
 		}
 	}
@@ -41,7 +62,7 @@ func TestMeaningAddsOnlyTheNearest(t *testing.T) {
 	for i := range sources {
 		meaning.Documents = append(meaning.Documents, NewVector([]float32{50 - float32(i), 50}))
 	}
-	if got := indexOf(sources).SearchWith("zzyzx", meaning); !slices.Equal(got, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}) {
+	if got := indexOf(sources).Search("zzyzx", meaning); !slices.Equal(got, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}) {
 		t.Errorf("found %v", got)
 	}
 }

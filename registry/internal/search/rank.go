@@ -15,10 +15,8 @@ const (
 
 // Search returns the tools that match a query, best first; equals keep their order. An exact name leads, and every
 // tool whose name, description or block type contains the query is included.
-func (x *Index) Search(query string) []int { return x.SearchWith(query, Meaning{}) }
-
-// SearchWith is Search by words and meaning together. It finds all that Search does, and a few of the nearest tools.
-func (x *Index) SearchWith(query string, meaning Meaning) []int {
+// With a meaning, it finds all that the words do, and a few of the nearest tools.
+func (x *Index) Search(query string, meaning Meaning) []int {
 	query = Clip(strings.TrimSpace(query), maxQuery) // whatever contains the whole contains its beginning
 	folded, squashed := fold(query), squash(query)
 	trigrams := trigramsOf(folded)

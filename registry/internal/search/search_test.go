@@ -90,7 +90,7 @@ func TestSearchFindsThisAndNoMore(t *testing.T) {
 		{"nothing", "zzyzx", ""},
 		{"punctuation", "(.*", ""},
 	} {
-		if got := names(x.Search(c.query)); got != c.want {
+		if got := names(x.Search(c.query, Meaning{})); got != c.want {
 			t.Errorf("%s: %q finds %q, want %q", c.why, c.query, got, c.want)
 		}
 	}
@@ -108,7 +108,7 @@ func TestExactNameLeads(t *testing.T) {
 		"forge__create_issue": "forge.create_issue forge.create_issue_comment",
 		"get me":              "forge.get_me",
 	} {
-		if got := names(x.Search(query)); !strings.HasPrefix(got+" ", want+" ") {
+		if got := names(x.Search(query, Meaning{})); !strings.HasPrefix(got+" ", want+" ") {
 			t.Errorf("%q finds %q, want %q first", query, got, want)
 		}
 	}
@@ -124,7 +124,7 @@ func TestEqualsKeepTheirOrder(t *testing.T) {
 	var searches sync.WaitGroup
 	for _, query := range []string{"", "mail", "sned", "send_mail", "ai"} {
 		searches.Go(func() {
-			if got := x.Search(query); !slices.Equal(got, want) {
+			if got := x.Search(query, Meaning{}); !slices.Equal(got, want) {
 				t.Errorf("%q finds %v", query, got)
 			}
 		})
@@ -140,14 +140,14 @@ func TestEverydayVerbsFindCreate(t *testing.T) {
 		mcpTool("s", "create_note", "Create a note."),
 	})
 	for _, verb := range []string{"write", "save", "add", "make"} {
-		if got := x.Search(verb + " a note"); got[0] != 3 {
+		if got := x.Search(verb + " a note", Meaning{}); got[0] != 3 {
 			t.Errorf("%s finds %v", verb, got)
 		}
 	}
 }
 
 func TestEmptyIndex(t *testing.T) {
-	if x := NewIndex(nil); len(x.Search("anything"))+len(NewNames(nil).Near("anything")) > 0 {
+	if x := NewIndex(nil); len(x.Search("anything", Meaning{}))+len(NewNames(nil).Near("anything")) > 0 {
 		t.Error("found something in nothing")
 	}
 }
@@ -196,20 +196,20 @@ func FuzzSearch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query, before, after string) {
 		holder := Analyse(mcpTool("fuzz", "holder", before+query+after))
 		x := NewIndex(append(slices.Clone(shared), holder))
-		found := x.Search(query)
+		found := x.Search(query, Meaning{})
 		for _, positions := range [][]int{found, namesOf(x).Near(query)} {
 			if distinct := slices.Compact(slices.Sorted(slices.Values(positions))); len(distinct) != len(positions) {
 				t.Errorf("a tool is listed twice: %v", positions)
 			}
 		}
-		if !slices.Equal(found, x.Search(query)) {
+		if !slices.Equal(found, x.Search(query, Meaning{})) {
 			t.Error("the order changed")
 		}
 		if !utf8.ValidString(query) {
 			return
 		}
 		for _, spelling := range []string{query, strings.ToLower(query)} {
-			if !slices.Contains(x.Search(spelling), len(shared)) {
+			if !slices.Contains(x.Search(spelling, Meaning{}), len(shared)) {
 				t.Errorf("%q misses a description that contains it", spelling)
 			}
 		}
