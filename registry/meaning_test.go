@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/toolrack/toolrack/internal/toymodel"
@@ -84,7 +85,10 @@ func TestSearchDoesNotWaitForAModelThatHangs(t *testing.T) {
 		})
 	}
 	hangOn("")
-	r := ready(t, offering(t, model, elevation))
+	var log bytes.Buffer
+	opts := offering(t, model, elevation)
+	opts.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	r := ready(t, opts)
 	equal(t, r.find(ada, "elevation"), "words fx.getElevation")
 	contains(t, r.call("search_tools", `{"query":"summit"}`).text(), `"ranking":"words"`, "has not made the tools' vectors yet")
 
@@ -94,6 +98,7 @@ func TestSearchDoesNotWaitForAModelThatHangs(t *testing.T) {
 	r.awaitFound(ada, "summit", "meaning fx.getElevation")
 	equal(t, r.find(ada, "umbrella elevation"), "words fx.getElevation")
 	check(t, r.Close()) // with that request still open
+	contains(t, log.String(), "no answer to a search within 700ms")
 }
 
 func TestVectorsComeWhenTheModelRecovers(t *testing.T) {
@@ -110,6 +115,7 @@ func TestVectorsComeWhenTheModelRecovers(t *testing.T) {
 	eventually(t, "the model was probed again", func() bool {
 		return len(slices.DeleteFunc(model.Texts(), func(text string) bool { return text != "tool" })) > 1
 	})
+	contains(t, r.call("search_tools", `{"query":"summit"}`).text(), "slow or down")
 	model.SetFault(nil)
 	r.awaitFound(ada, "summit", "meaning fx.getElevation")
 	check(t, r.Close())
@@ -119,19 +125,56 @@ func TestVectorsComeWhenTheModelRecovers(t *testing.T) {
 
 func TestOneRefusedTextHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
+	for name, refuse := range map[string]func(w http.ResponseWriter, texts int){
+		"an error": func(w http.ResponseWriter, _ int) { w.WriteHeader(http.StatusBadRequest) },
+		"zeros": func(w http.ResponseWriter, texts int) {
+			_, _ = w.Write(encode(object{"data": slices.Repeat([]object{{"embedding": make([]int, 6)}}, texts)}))
+		},
+		"nothing": func(w http.ResponseWriter, _ int) { fmt.Fprint(w, `{"data":[]}`) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			model := toymodel.Start(t)
+			model.SetFault(func(w http.ResponseWriter, _ *http.Request, texts []string) bool {
+				bad := slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "rude") || strings.Count(text, "!") > 300 })
+				if bad {
+					refuse(w, len(texts))
+				}
+				return bad
+			})
+			long := strings.Repeat("!", 5000)
+			r := ready(t, offering(t, model, elevation, described("long", "The weather"+long), described("rude", "A violin.")))
+			r.awaitFound(ada, "summit", "meaning fx.getElevation")
+			r.awaitFound(ada, "umbrella"+long, "meaning fx.long")
+			r.awaitFound(ada, "violin", "meaning fx.rude")
+			equal(t, r.find(ada, "rude summit"), "words fx.rude")
+			equal(t, sent(model, long[:1000]), 0)
+		})
+	}
+}
+
+// This model takes one text at a time, fails with every other one, and limits the rate at every sixteenth.
+func TestAFailureLosesNoVectorAndNoTool(t *testing.T) {
+	t.Parallel()
 	model := toymodel.Start(t)
+	var served atomic.Int64
 	model.SetFault(func(w http.ResponseWriter, _ *http.Request, texts []string) bool {
-		refuse := slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "rude") || strings.Count(text, "!") > 300 })
-		if refuse {
-			w.WriteHeader(http.StatusBadRequest)
+		switch {
+		case texts[0] == "tool" || texts[0] == "summit":
+			return false
+		case len(texts) > 1:
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+		case served.Add(1)%16 == 0:
+			w.WriteHeader(http.StatusTooManyRequests)
+		case served.Load()%2 == 1:
+			w.WriteHeader(http.StatusInternalServerError)
+		default:
+			return false
 		}
-		return refuse
+		return true
 	})
-	r := ready(t, offering(t, model, elevation, described("long", "The weather"+strings.Repeat("!", 5000)), described("rude", "A violin.")))
+	r := ready(t, offering(t, model, elevation, forecast))
 	r.awaitFound(ada, "summit", "meaning fx.getElevation")
-	r.awaitFound(ada, "umbrella", "meaning fx.long")
-	r.awaitFound(ada, "violin", "meaning fx.rude")
-	equal(t, sent(model, strings.Repeat("!", 1000)), 0)
 }
 
 func TestTheModelReadsNoHeldTextAndNoSecret(t *testing.T) {
@@ -170,6 +213,17 @@ func TestMeaningFindsOnlyACallersOwnTools(t *testing.T) {
 	model.SetFault(nil)
 	r.awaitFound(chat, "sonata", "meaning play")
 	r.awaitFound(ada, "sonata", "meaning")
+}
+
+func TestToolsForAppsTakeNoPlaceAmongTheNearest(t *testing.T) {
+	t.Parallel()
+	tools := []string{described("far", "An elevation, or the weather.")}
+	for i := range 10 {
+		tools = append(tools, fmt.Sprintf(`{"name":"app%d","description":"An elevation.","_meta":{"ui":{"visibility":["app"]}}}`, i))
+	}
+	r := ready(t, offering(t, toymodel.Start(t), tools...))
+	_, total := r.Snapshot().Search(r.awaitMeaning("summit", patience), 10)
+	equal(t, total, 1)
 }
 
 func TestAFilterComesBeforeTheNearestAreChosen(t *testing.T) {

@@ -85,11 +85,14 @@ func (s *Server) embed(w http.ResponseWriter, r *http.Request) {
 	}
 	var data []map[string]any
 	for i, text := range slices.Backward(request.Input) { // the API promises no order
-		vector := make([]float32, len(topics)+padding)
+		vector := make([]float32, len(topics)+2+padding)
 		for dimension, topic := range topics {
 			if slices.ContainsFunc(topic, func(word string) bool { return strings.Contains(text, word) }) {
 				vector[dimension] = 1
 			}
+		}
+		if !slices.Contains(vector, 1) { // all zeros would be refused, so "no topic" has a dimension for tools, which have a colon, and one for queries
+			vector[len(topics)+min(1, strings.Count(text, ":"))] = 1
 		}
 		data = append(data, map[string]any{"index": i, "embedding": vector})
 	}

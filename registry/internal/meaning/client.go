@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unicode"
 
 	"github.com/toolrack/toolrack/internal/jsontree"
@@ -21,8 +22,14 @@ import (
 
 const maxDimensions, maxAnswerBytes = 8192, 16 << 20
 
-// errRefused marks an answer that the text may have caused, for example by its length.
+// minText is the length in bytes below which a text is not refused for its length.
+const minText = 100
+
+// errRefused marks an answer that the texts may have caused, for example by their length or number.
 var errRefused = errors.New("the model refused the request")
+
+// unreadable is the vector of a text that the model refuses. Such a tool is ranked by words, and not tried again.
+var unreadable = search.NewVector(nil)
 
 // API says where a model is. It has the fields of registry.Embeddings, which documents them.
 type API struct{ URL, Model, Key string }
@@ -34,7 +41,7 @@ func (a API) Validate() error {
 	case a.URL == "" && a.Model == "":
 		return nil
 	case a.URL == "" || a.Model == "":
-		return errors.New("the embeddings URL and model must be given together")
+		return errors.New("the embeddings URL and model (--embeddings-url and --embeddings-model) must be given together")
 	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
 		return errors.New("the embeddings URL must be an http or https URL, such as http://127.0.0.1:11434/v1")
 	case base.User != nil:
@@ -59,7 +66,10 @@ type client struct {
 func newClient(api API) *client {
 	base, _ := url.Parse(api.URL)
 	return &client{api: api, endpoint: base.JoinPath("embeddings").String(), http: &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: maxQueriesInFlight + 1},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: maxQueriesInFlight + 1,
+			IdleConnTimeout: 90 * time.Second, // before a firewall forgets the connection, and a search hangs on it
+		},
 		// The key and the texts go only where the operator has sent them.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -95,6 +105,26 @@ func (c *client) embed(ctx context.Context, texts ...string) ([]*search.Vector, 
 	return vectors, err
 }
 
+// embedOne shortens a text until the model takes it. It returns unreadable if the model takes other texts, but no part of this.
+func (c *client) embedOne(ctx context.Context, text string) (*search.Vector, error) {
+	vectors, err := c.embed(ctx, text)
+	if errors.Is(err, errRefused) {
+		if _, err := c.embed(ctx, "tool"); err != nil { // then the text is not the cause
+			return nil, err
+		}
+		vectors, err = c.embed(ctx, text) // the model may have recovered in between
+	}
+	switch {
+	case err == nil:
+		return vectors[0], nil
+	case !errors.Is(err, errRefused):
+		return nil, err
+	case len(text) <= minText:
+		return unreadable, nil
+	}
+	return c.embedOne(ctx, search.Clip(text, len(text)/2))
+}
+
 func (c *client) mask(text string) string { return mask.New([]string{c.api.Key}).Text(text) }
 
 func (c *client) withoutSecrets(err error) error {
@@ -124,13 +154,16 @@ func readVectors(answer []byte, count int) ([]*search.Vector, error) {
 		return nil, errors.New("the answer is not a list of embeddings in OpenAI's format")
 	}
 	if len(list.Data) != count {
-		return nil, fmt.Errorf("the answer has %d embeddings for %d texts", len(list.Data), count)
+		return nil, fmt.Errorf("%w: the answer has %d embeddings for %d texts", errRefused, len(list.Data), count)
 	}
 	slices.SortStableFunc(list.Data, func(a, b item) int { return a.Index - b.Index })
 	vectors := make([]*search.Vector, count)
 	for i, item := range list.Data {
 		if n := len(item.Embedding); n == 0 || n > maxDimensions || n != len(list.Data[0].Embedding) {
 			return nil, fmt.Errorf("an embedding has %d dimensions, but all must have the same number, from 1 to %d", n, maxDimensions)
+		}
+		if !slices.ContainsFunc(item.Embedding, func(value float32) bool { return value != 0 }) { // some servers send NaN as null
+			return nil, fmt.Errorf("%w: an embedding has only zeros or nulls", errRefused)
 		}
 		vectors[i] = search.NewVector(item.Embedding)
 	}

@@ -39,6 +39,7 @@ func TestBadAnswersAreNamedWithoutTheKey(t *testing.T) {
 		{200, `{"data":[{},{}]}`, "0 dimensions"},
 		{200, `{"data":[{"embedding":[1]},{"embedding":[1,2]}]}`, "2 dimensions"},
 		{200, `{"data":[{"embedding":[` + strings.Repeat("1,", maxDimensions) + `1]},{}]}`, "8193 dimensions"},
+		{200, `{"data":[{"embedding":[1,1]},{"embedding":[0,null]}]}`, "only zeros"},
 		{401, "Incorrect key toy-key-01***89", "key is missing or wrong"},
 		{404, "no such model for " + toymodel.Key, "status 404: no such model for"},
 		{500, strings.Repeat("x", 290) + toymodel.Key, "status 500"},

@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -37,10 +38,11 @@ type Options struct {
 type Model struct {
 	opts     Options
 	client   *client
-	wanted   chan []*definition.Tool // tools that a search found without vectors
+	wanted   chan []*definition.Tool // tools that a search or an agent has without vectors
 	asked    chan question
 	queries  *lru.Cache[string, *search.Vector]
 	inFlight singleflight.Group
+	failing  atomic.Bool // the latest batch failed
 
 	modelWarnings, storeWarnings rate.Sometimes
 }
@@ -69,9 +71,10 @@ func (m *Model) Run(life context.Context) {
 // prepare makes a text fit to be sent. Masking comes first, since a secret that is cut short would not be recognised.
 func (m *Model) prepare(text string) string { return search.Clip(m.opts.Secrets.Text(text), maxText) }
 
-// isCurrent is false for a vector of another length than the model now gives, as after a swap of the model behind a name.
-func (m *Model) isCurrent(v *search.Vector) bool {
-	dimensions := int(m.client.dimensions.Load())
+// dimensions is the length of the model's latest vector, or 0 before the first.
+func (m *Model) dimensions() int { return int(m.client.dimensions.Load()) }
+
+func fits(v *search.Vector, dimensions int) bool {
 	return v != nil && (dimensions == 0 || dimensions == len(v.Bytes()))
 }
 

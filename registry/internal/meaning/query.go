@@ -2,6 +2,7 @@ package meaning
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -28,6 +29,7 @@ var (
 	inPart    = Ranking{"partial", "Some tools are ranked by words alone, because their vectors are not made yet."}
 	notReady  = Ranking{"words", "Ranked by words alone, because the embeddings model has not made the tools' vectors yet."}
 	noAnswer  = Ranking{"words", "Ranked by words alone, because the embeddings model is slow or down."}
+	refused   = Ranking{"words", "Ranked by words alone, because the embeddings model refuses this text."}
 )
 
 // ForQuery returns the vector with which to search a view, or nil, and says what ranking will come of it.
@@ -36,21 +38,42 @@ func (m *Model) ForQuery(ctx context.Context, view *palette.Snapshot, text strin
 	if text = strings.TrimSpace(text); m == nil || text == "" {
 		return nil, Ranking{}
 	}
-	tools := view.Approved()
-	if missing := m.lackingVectors(tools); len(missing) > 0 && len(missing) == len(tools) {
-		m.want(missing)
+	if !hasVectors(view, m.dimensions()) { // then the query's is of no use
+		m.want(lacking(view.Approved(), m.dimensions()))
+		if m.failing.Load() {
+			return nil, noAnswer
+		}
 		return nil, notReady
 	}
 	vector := m.queryVector(ctx, m.prepare(text))
-	missing := m.lackingVectors(tools) // again, as the answer may have shown that the model is another one
+	switch vector {
+	case nil:
+		return nil, noAnswer
+	case unreadable:
+		return nil, refused
+	}
+	dimensions := len(vector.Bytes()) // which may show that the model is another one
+	missing := lacking(view.Approved(), dimensions)
 	m.want(missing)
 	switch {
-	case vector == nil:
-		return nil, noAnswer
-	case len(missing) > 0:
+	case len(missing) == 0:
+		return vector, byMeaning
+	case hasVectors(view, dimensions):
 		return vector, inPart
 	}
-	return vector, byMeaning
+	return nil, notReady
+}
+
+// hasVectors is false if a view has tools, and all of them lack a vector.
+func hasVectors(view *palette.Snapshot, dimensions int) bool {
+	empty := true
+	for def := range view.Approved() {
+		if !lacksVector(def, dimensions) {
+			return true
+		}
+		empty = false
+	}
+	return empty
 }
 
 // A question asks for the vector of a query. answer has room for it, and gets nil if there is none.
@@ -60,17 +83,20 @@ type question struct {
 }
 
 func (m *Model) queryVector(ctx context.Context, text string) *search.Vector {
-	if vector, _ := m.queries.Get(text); m.isCurrent(vector) {
+	if vector, _ := m.queries.Get(text); fits(vector, m.dimensions()) {
 		return vector
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+	timeout := time.NewTimer(patience)
+	defer timeout.Stop()
 	q := question{text, make(chan *search.Vector, 1)}
 	for asked := m.asked; ; asked = nil {
 		select {
 		case asked <- q:
 		case vector := <-q.answer:
 			return vector
+		case <-timeout.C:
+			m.warn(ctx, fmt.Errorf("no answer to a search within %v", patience))
+			return nil
 		case <-ctx.Done():
 			return nil
 		}
@@ -90,16 +116,16 @@ func (m *Model) answerQuestions(life context.Context) {
 }
 
 func (m *Model) embedQuery(life context.Context, text string) *search.Vector {
-	if vector, _ := m.queries.Get(text); m.isCurrent(vector) { // made while this question waited for its turn
+	if vector, _ := m.queries.Get(text); fits(vector, m.dimensions()) { // made while this question waited for its turn
 		return vector
 	}
 	ctx, cancel := context.WithTimeout(life, queryTimeout)
 	defer cancel()
-	vectors, err := m.client.embed(ctx, text)
+	vector, err := m.client.embedOne(ctx, text)
 	if err != nil {
 		m.warn(life, err)
-		return nil
+	} else if vector != unreadable {
+		m.queries.Add(strings.Clone(text), vector) // text may be the start of a much longer one
 	}
-	m.queries.Add(strings.Clone(text), vectors[0]) // text may be the start of a much longer one
-	return vectors[0]
+	return vector
 }

@@ -3,6 +3,7 @@ package meaning
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -14,22 +15,29 @@ import (
 const (
 	batchSize    = 32 // the most that some servers take by default
 	batchTimeout = 2 * time.Minute
-	maxWanted    = 16  // lists of tools
-	minText      = 100 // bytes, below which a text is not refused for its length
+	maxWanted    = 16 // lists of tools
 
 	firstRetry, lastRetry = 250 * time.Millisecond, 15 * time.Second
 )
 
-// unreadable is the vector of a tool whose text the model refuses. That tool is ranked by words, and not tried again.
-var unreadable = search.NewVector(nil)
+// lacksVector takes the model's number of dimensions, or 0 if that is not known yet. A vector of another length is
+// from a model that had the same name before.
+func lacksVector(def *definition.Tool, dimensions int) bool {
+	v := def.Vector.Load()
+	return v != unreadable && !fits(v, dimensions)
+}
 
-func (m *Model) lackingVectors(tools []*definition.Tool) (missing []*definition.Tool) {
-	for _, def := range tools {
-		if v := def.Vector.Load(); v != unreadable && !m.isCurrent(v) {
+func lacking(tools iter.Seq[*definition.Tool], dimensions int) (missing []*definition.Tool) {
+	for def := range tools {
+		if lacksVector(def, dimensions) {
 			missing = append(missing, def)
 		}
 	}
 	return missing
+}
+
+func (m *Model) lackingVectors(tools []*definition.Tool) []*definition.Tool {
+	return lacking(slices.Values(tools), m.dimensions())
 }
 
 // Expect has vectors made for an agent's own tools, which no snapshot has, ahead of its first search. It never blocks.
@@ -54,7 +62,7 @@ func (m *Model) want(tools []*definition.Tool) {
 	}
 }
 
-// followTools gives vectors to the tools of each snapshot, and to those that searches want, such as an agent's own.
+// followTools gives vectors to the tools of each snapshot, and to those that are wanted besides, such as an agent's own.
 func (m *Model) followTools(life context.Context) {
 	var wanted []*definition.Tool
 	for delay := firstRetry; life.Err() == nil; {
@@ -63,7 +71,7 @@ func (m *Model) followTools(life context.Context) {
 		if err == nil {
 			err = m.fill(life, wanted)
 		}
-		if err != nil {
+		if m.failing.Store(err != nil); err != nil {
 			m.warn(life, err)
 			select {
 			case <-time.After(delay):
@@ -89,7 +97,10 @@ func (m *Model) fill(life context.Context, tools []*definition.Tool) error {
 			break
 		}
 	}
-	for batch := range slices.Chunk(m.lackingVectors(tools), batchSize) {
+	if tools = m.lackingVectors(tools); len(tools) > 0 {
+		defer func() { m.warnOfStore(life, m.opts.Store.TrimVectors(life)) }()
+	}
+	for batch := range slices.Chunk(tools, batchSize) {
 		// Another replica, or an earlier batch, may have made some meanwhile. The store's failure is reported above.
 		_ = m.load(life, batch)
 		if err := m.create(life, m.lackingVectors(batch)); err != nil {
@@ -110,37 +121,39 @@ func (m *Model) texts(tools []*definition.Tool) []string {
 func (m *Model) load(life context.Context, tools []*definition.Tool) error {
 	stored, err := m.opts.Store.Vectors(life, m.opts.API.Model, m.texts(tools))
 	for i, parts := range stored {
-		if v := search.VectorFromBytes(parts); parts != nil && m.isCurrent(v) {
+		if v := search.VectorFromBytes(parts); parts != nil && fits(v, m.dimensions()) {
 			tools[i].Vector.Store(v)
 		}
 	}
 	return err
 }
 
+// create makes and stores vectors. It halves a batch that the model refuses, whether for its size or for one text,
+// and stores each half by itself, so that a later failure loses nothing.
 func (m *Model) create(life context.Context, tools []*definition.Tool) error {
 	if len(tools) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(life, batchTimeout)
-	defer cancel()
 	texts := m.texts(tools)
 	distinct := slices.Compact(slices.Sorted(slices.Values(texts))) // callers' own lists often have the same tools
-	vectors, err := m.client.embed(ctx, distinct...)
-	if errors.Is(err, errRefused) {
-		vectors, err = m.embedSingly(ctx, distinct)
+	vectors, err := m.embedBatch(life, distinct)
+	if errors.Is(err, errRefused) && len(distinct) > 1 {
+		if err := m.create(life, tools[:len(tools)/2]); err != nil {
+			return err
+		}
+		return m.create(life, tools[len(tools)/2:])
 	}
 	if err != nil {
 		return err
 	}
+	m.failing.Store(false)
 	byText := map[string][]byte{}
 	for i, v := range vectors {
 		if v != unreadable {
 			byText[distinct[i]] = v.Bytes()
 		}
 	}
-	if err := m.opts.Store.SaveVectors(life, m.opts.API.Model, byText); err != nil {
-		m.warnOfStore(life, err)
-	}
+	m.warnOfStore(life, m.opts.Store.SaveVectors(life, m.opts.API.Model, byText))
 	for i, def := range tools {
 		v := vectors[slices.Index(distinct, texts[i])]
 		if v == unreadable {
@@ -151,32 +164,18 @@ func (m *Model) create(life context.Context, tools []*definition.Tool) error {
 	return nil
 }
 
-// embedSingly keeps one text that the model refuses from holding up the rest. It shortens such a text until it fits.
-func (m *Model) embedSingly(ctx context.Context, texts []string) ([]*search.Vector, error) {
-	var vectors []*search.Vector
-	for _, text := range texts {
-		one, err := m.client.embed(ctx, text)
-		for errors.Is(err, errRefused) {
-			if _, err := m.client.embed(ctx, "tool"); err != nil { // then the text is not the cause
-				return nil, err
-			}
-			if len(text) <= minText {
-				one, err = []*search.Vector{unreadable}, nil
-			} else {
-				text = search.Clip(text, len(text)/2)
-				one, err = m.client.embed(ctx, text)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		vectors = append(vectors, one[0])
+func (m *Model) embedBatch(life context.Context, texts []string) ([]*search.Vector, error) {
+	ctx, cancel := context.WithTimeout(life, batchTimeout)
+	defer cancel()
+	if len(texts) > 1 {
+		return m.client.embed(ctx, texts...)
 	}
-	return vectors, nil
+	vector, err := m.client.embedOne(ctx, texts[0])
+	return []*search.Vector{vector}, err
 }
 
 func (m *Model) warnOfStore(life context.Context, err error) {
-	if life.Err() == nil {
+	if err != nil && life.Err() == nil {
 		m.storeWarnings.Do(func() { m.opts.Log.Warn("vectors are not stored, so the next start makes them again", "error", err) })
 	}
 }

@@ -1,26 +1,27 @@
 package palette
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/toolrack/toolrack/registry/internal/definition"
 	"github.com/toolrack/toolrack/registry/internal/search"
 )
 
-// Approved lists the definitions that an embeddings model may read. Text that no admin has approved must not reach any model.
-func (s *Snapshot) Approved() []*definition.Tool {
-	definitions := make([]*definition.Tool, 0, len(s.tools))
-	for _, t := range s.tools {
-		if !t.Held {
-			definitions = append(definitions, t.Def)
+// Approved yields the definitions that an embeddings model may read. Text that no admin has approved must not reach any model.
+func (s *Snapshot) Approved() iter.Seq[*definition.Tool] {
+	return func(yield func(*definition.Tool) bool) {
+		for _, t := range s.tools {
+			if !t.Held && !yield(t.Def) {
+				return
+			}
 		}
 	}
-	return definitions
 }
 
 // ApprovedForAnyOwner is Approved with the definitions that only some callers or agents are offered.
 func (s *Snapshot) ApprovedForAnyOwner() []*definition.Tool {
-	definitions := s.Approved()
+	definitions := slices.Collect(s.Approved())
 	for def, tools := range s.variantTools() {
 		listed := s.byName[def.Name]
 		if (listed == nil || listed.Def != def) && slices.ContainsFunc(tools, func(t *Tool) bool { return !t.Held }) {

@@ -48,7 +48,7 @@ func (s *Store) Vectors(ctx context.Context, model string, texts []string) ([][]
 	return vectors, err
 }
 
-// SaveVectors stores what a model has made of some texts, and drops the longest unused vectors that are over the limit.
+// SaveVectors stores what a model has made of some texts. Call TrimVectors after a series of these.
 func (s *Store) SaveVectors(ctx context.Context, model string, byText map[string][]byte) error {
 	var rows [][]any
 	for text, vector := range byText {
@@ -56,14 +56,18 @@ func (s *Store) SaveVectors(ctx context.Context, model string, byText map[string
 	}
 	// In one order, so that replicas which save the same rows cannot deadlock.
 	slices.SortFunc(rows, func(a, b []any) int { return bytes.Compare(a[0].([]byte), b[0].([]byte)) })
+	return s.db.write(ctx, func(t *tx) {
+		t.insert("vectors (id, used_at, vector)", rows, "ON CONFLICT (id) DO UPDATE SET used_at = excluded.used_at, vector = excluded.vector")
+	})
+}
+
+// TrimVectors drops the longest unused vectors that are over the limit.
+func (s *Store) TrimVectors(ctx context.Context) error {
 	var count int
-	if err := s.db.read(ctx, func(t *tx) { t.row(into(&count), "SELECT count(*) FROM vectors") }); err != nil {
+	if err := s.db.read(ctx, func(t *tx) { t.row(into(&count), "SELECT count(*) FROM vectors") }); err != nil || count <= s.maxVectors {
 		return err
 	}
 	return s.db.write(ctx, func(t *tx) {
-		if excess := count + len(rows) - s.maxVectors; excess > 0 {
-			t.exec("DELETE FROM vectors WHERE id IN (SELECT id FROM vectors ORDER BY used_at LIMIT $1)", excess)
-		}
-		t.insert("vectors (id, used_at, vector)", rows, "ON CONFLICT (id) DO UPDATE SET used_at = excluded.used_at, vector = excluded.vector")
+		t.exec("DELETE FROM vectors WHERE id IN (SELECT id FROM vectors ORDER BY used_at LIMIT $1)", count-s.maxVectors)
 	})
 }

@@ -22,7 +22,9 @@ func TestVectors(t *testing.T) {
 		check(t, s.db.write(ctx, func(t *tx) { t.exec("UPDATE vectors SET used_at = used_at - $1", (2 * day).Microseconds()) }))
 		stored("m", "used")
 		save("third", "3")
+		check(t, s.TrimVectors(ctx))
 		save("fourth", "4")
+		check(t, s.TrimVectors(ctx))
 		equal(t, stored("m", "used", "idle", "third", "fourth"), []string{"\x00\xff", "", "3", "4"})
 	})
 }
