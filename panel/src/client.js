@@ -37,7 +37,7 @@ export function query(params) {
   return text && `?${text}`;
 }
 
-/** The API for one token. It emits the API's events, and `unauthorized` and `exchange`. */
+/** The API for one token. It emits the API's events, each with its text as `json`, and `unauthorized` and `exchange`. */
 export class Client extends EventTarget {
   /** @type {Me} */
   me = { name: "", scope: "read", profile: "", agent: "", locked: false };
@@ -231,7 +231,7 @@ export class Client extends EventTarget {
         clearTimeout(timer);
         [heard, timer] = [true, watchSilence()];
         if (type === "hello") this.connection.set({ problem: "" });
-        if (type) this.emit(type, JSON.parse(data));
+        if (type) this.emit(type, { ...JSON.parse(data), json: data });
       }
     } catch (error) {
       if (error instanceof ApiError && error.code) return { heard, error };

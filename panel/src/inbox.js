@@ -34,11 +34,16 @@ const readable = (json) =>
   );
 
 /** @typedef {(Question & { type: "elicitation" }) | Confirmation} Item */
+/** @typedef {(items: Item[]) => Item[]} Change */
 
-/** @type {(json: string) => Item} */
+/**
+ * A question of a type that the panel cannot answer gives no item.
+ * @type {(json: string) => Item[]}
+ */
 function readItem(json) {
   const item = JSON.parse(json);
-  return item.type === "confirm" ? { ...item, text: readable(members(json).get("arguments") ?? "") } : item;
+  if (item.type === "confirm") return [{ ...item, text: readable(members(json).get("arguments") ?? "") }];
+  return item.type === "elicitation" ? [item] : [];
 }
 
 /** @type {(context: Context) => View} */
@@ -64,19 +69,46 @@ export function inbox(context) {
     setTimeout(() => store.set({ moves: store.state.moves.slice(1) }), PAUSE_MS);
   }
 
+  /**
+   * The changes that arrive during a load, whose answer may be older than they are.
+   * @type {Change[] | undefined}
+   */
+  let duringLoad;
+
   /** @param {AbortSignal} signal */
   async function load(signal) {
-    const list = members(await client.text("questions", {}, signal)).get("questions") ?? "[]";
-    // A question never changes, and what has been typed for one is kept by its object.
-    const known = new Map(store.state.items?.map((item) => [item.id, item]));
-    const items = elements(list).map((json) => known.get(JSON.parse(json).id) ?? readItem(json));
-    show(items.filter(({ type }) => type === "confirm" || type === "elicitation"));
+    duringLoad = [];
+    try {
+      const list = members(await client.text("questions", {}, signal)).get("questions") ?? "[]";
+      // A question never changes, and what has been typed for one is kept by its object.
+      const known = new Map(store.state.items?.map((item) => [item.id, item]));
+      const loaded = elements(list).flatMap((json) => known.get(JSON.parse(json).id) ?? readItem(json));
+      show(duringLoad.reduce((items, change) => change(items), loaded));
+    } finally {
+      duringLoad = undefined;
+    }
   }
+
+  /** @param {Change} change */
+  function apply(change) {
+    duringLoad?.push(change);
+    if (store.state.items) show(change(store.state.items));
+    else if (!duringLoad) result.reload();
+  }
+
+  /** @param {{ id: string, json: string }} question */
+  function add({ id, json }) {
+    const item = store.state.items?.find((item) => item.id === id) ?? readItem(json);
+    apply((items) => (items.some((item) => item.id === id) ? items : items.concat(item)));
+  }
+
+  /** @param {{ id: string }} question */
+  const remove = ({ id }) => apply((items) => items.filter((item) => item.id !== id));
 
   /** @type {(id: string, action: string) => Promise<void>} */
   async function answer(id, action) {
     await client.send(path("questions", id, "answer"), { method: "POST", body: JSON.stringify({ action }) });
-    show(store.state.items?.filter((item) => item.id !== id) ?? []);
+    remove({ id });
   }
 
   /** @type {(call: Confirmation, place: number) => ReturnType<typeof h>} */
@@ -132,6 +164,8 @@ export function inbox(context) {
     ];
   }
 
-  const spec = { title: "Inbox", events: ["question", "question_closed"], load };
-  return page(context, spec, mount(h("div.stack"), [store, actions], view));
+  client.on("question", signal, add);
+  client.on("question_closed", signal, remove);
+  const result = page(context, { title: "Inbox", events: [], load }, mount(h("div.stack"), [store, actions], view));
+  return result;
 }

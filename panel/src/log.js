@@ -62,7 +62,7 @@ export function serverLog({ client, signal }, name) {
 /** @param {LogLine} line */
 function logLine({ at, stream, text, caller, agent }) {
   const owner = caller && h("b", "[", callerName(caller), agent && ` / ${agent}`, "] ");
-  const message = h("span", { class: /sent|received/.test(stream) && "folded" }, owner, text);
-  message.onclick = () => message.classList.remove("folded");
+  const message = h("span", { class: /sent|received/.test(stream) && "one-line" }, owner, text);
+  message.onclick = () => message.classList.remove("one-line");
   return h("div", { "data-stream": stream }, when(at), h("b", stream), message);
 }

@@ -75,7 +75,7 @@ export function runnerView({ client, signal }, runner, preview) {
         "div.bar.submit",
         // Unlike `disabled`, aria-disabled leaves the button its focus.
         h("button.primary", { ...submit, "aria-disabled": runner.running || null }, task.verb),
-        runner.running && h("button.cancel", { type: "button", onclick: cancel }, "Cancel"),
+        runner.running && h("button", { key: "cancel", type: "button", onclick: cancel }, "Cancel"),
         h("span.grow"),
         button(copied?.done ? "Copied" : "Copy as curl", copyCurl, "quiet"),
       ),

@@ -27,7 +27,8 @@ export function servers(context, { id }) {
       ".",
     ];
     return [
-      config_error && notice("bad", h("strong", "The config could not be loaded. "), config_error),
+      config_error &&
+        notice("bad", h("strong", "The config could not be loaded, so the last good one is in use. "), config_error),
       warnings?.map((warning) => notice("warn", warning)),
       refusal && h("small", refusal),
       !shown.length && (id ? empty(`There is no server ${id}`) : empty("No servers yet", h("span", advice))),

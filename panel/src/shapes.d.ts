@@ -218,7 +218,6 @@ export interface ToolDetail extends Tool {
   parameters: { name: string; type: string; description: string; required: boolean }[];
   form: Field;
   stale: boolean;
-  unavailable_reason?: string;
   refresh_error?: string;
   warning?: string;
 }

@@ -105,7 +105,7 @@ export function toolPage(context, route, known, extras) {
       h(
         "div.columns",
         keep("side", () => side),
-        h("div.stack.loose.reference", detail && raw && reference(detail, raw, !side.firstChild)),
+        h("div.stack.loose", detail && raw && reference(detail, raw, !side.firstChild)),
       ),
     ];
   });

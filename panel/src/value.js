@@ -25,7 +25,7 @@ export function jsonOf({ json, items, members, implied }) {
 }
 
 /** @type {(value: Value) => Map<string, Value>} */
-export const membersOf = (value) =>
+const membersOf = (value) =>
   value.members ?? new Map(Array.from(members(value.json ?? ""), ([key, json]) => [key, { json }]));
 
 /** @type {(value: Value) => Value[]} */

@@ -22,9 +22,10 @@ export const test = base.extend({
     await rack.close();
   },
 
-  /** Signs in by the link, and goes to a route. */
+  /** Signs in by the link on a fresh page, so that a test cannot act on the view before, and goes to a route. */
   visit: async ({ page, rack }, use) => {
     await use(async (route, token = rack.admin) => {
+      await page.goto("about:blank");
       await page.goto(`${rack.url}/#token=${token}`);
       await expect(page.getByRole("navigation", { name: "Views" })).toBeVisible();
       await page.goto(`${rack.url}/#/${route}`);

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import AxeBuilder from "@axe-core/playwright";
 import { button, details, expect, result, test } from "./harness.js";
 
@@ -73,6 +74,47 @@ test("a call that takes the place of a withdrawn one cannot be approved at once"
   });
   await button(page, "Approve").click();
   expect(await harmful).toBe(200);
+});
+
+test("the inbox follows events without loading again, also those that overtake a load", async ({
+  page,
+  rack,
+  visit,
+}) => {
+  await visit("tools");
+  const withdraw = new AbortController();
+  const first = call(rack, ada, '{"text":"first"}', withdraw.signal).catch(() => "withdrawn");
+  await expect(tab(page)).toHaveText("Inbox1");
+  const steps = new EventEmitter();
+  let loads = 0;
+  await page.route("**/api/v2/questions", async (route) => {
+    loads++;
+    const response = await route.fetch();
+    steps.emit("fetched");
+    await once(steps, "released");
+    await route.fulfill({ response });
+  });
+  await Promise.all([once(steps, "fetched"), tab(page).click()]);
+  withdraw.abort();
+  await first;
+  await expect(tab(page)).toHaveText("Inbox");
+  const second = call(rack, ada, '{"text":"second"}');
+  await expect(tab(page)).toHaveText("Inbox1");
+  steps.emit("released");
+  const shown = page.getByRole("article").locator("pre");
+  await expect(shown).toHaveText([/second/]);
+
+  const third = call(rack, ada, '{"text":"third","n":9007199254740993}');
+  await expect(shown).toHaveText([/second/, /9007199254740993/]);
+  for (const [left, answered] of [
+    [1, second],
+    [0, third],
+  ]) {
+    await button(page, "Decline").first().click();
+    expect(await answered).toBe(403);
+    await expect(shown).toHaveCount(left);
+  }
+  expect(loads).toBe(1);
 });
 
 test("a caller's own panel waits, and shows the refusal", async ({ page, rack, visit }) => {

@@ -246,6 +246,10 @@ test("a caller sets its credentials, and an admin disconnects it", async ({ page
   const account = page.getByRole("group", { name: "ada" });
   await expect(account).toContainText("has set API_KEY");
   await expect(page.getByRole("log")).toContainText("[ada]");
+  const message = page.locator("[data-stream=sent] > span", { hasText: "[ada]" }).filter({ hasText: "initialize" });
+  // Its owner's name does not break a long line.
+  await page.setViewportSize({ width: 600, height: 800 });
+  await expect.poll(async () => (await message.first().boundingBox())?.height).toBeLessThan(30);
   await expect(page.locator("body")).not.toContainText("key-of-ada");
   await button(account, "Disconnect").click();
   await button(page.getByRole("dialog"), "Disconnect").click();
