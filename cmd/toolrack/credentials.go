@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -139,19 +138,4 @@ func readLine(input *bufio.Reader) (string, error) {
 		err = nil
 	}
 	return strings.TrimRight(line, "\r\n"), err
-}
-
-// submit sends a value as JSON, and ignores the answer's body.
-func (s *apiClient) submit(ctx context.Context, method, path string, value any) error {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	resp, err := s.send(ctx, method, path, "application/json", body)
-	if err != nil {
-		return err
-	}
-	return resp.Body.Close()
 }

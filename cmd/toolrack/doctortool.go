@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/toolrack/toolrack/internal/errcode"
@@ -27,6 +29,9 @@ func examineTool(w io.Writer, s *registry.Snapshot, name, profile string) error 
 	if err != nil {
 		return err
 	}
+	if len(reasons) > 0 && reasons[0].Code == errcode.ReasonUnknownTool && isConfigFile(name) {
+		return fmt.Errorf("%s is a file, not a tool: to check its servers, name it with --config", name)
+	}
 	for _, reason := range reasons {
 		printReason(w, reason)
 		printOrigin(w, s, reason)
@@ -43,6 +48,12 @@ func examineTool(w io.Writer, s *registry.Snapshot, name, profile string) error 
 		say(w, "If an agent lacks it, the agent's token may have a profile: ask again with --profile.")
 	}
 	return nil
+}
+
+// isConfigFile reports whether a file exists, and has the extension of a config.
+func isConfigFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && slices.Contains([]string{".json", ".jsonc", ".yaml", ".yml", ".toml"}, filepath.Ext(path))
 }
 
 // printOrigin adds to a reason what only an operator may see, such as where a server is defined.

@@ -145,13 +145,7 @@ func (s *apiClient) question(ctx context.Context, id string) (q registry.Questio
 }
 
 func (s *apiClient) answer(ctx context.Context, id string, reply registry.Reply) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	resp, err := s.send(ctx, http.MethodPost, "/questions/"+url.PathEscape(id)+"/answer", "application/json", jsontree.MustMarshal(reply))
-	if err != nil {
-		return err
-	}
-	return resp.Body.Close()
+	return s.submit(ctx, http.MethodPost, "/questions/"+url.PathEscape(id)+"/answer", reply)
 }
 
 func (c *clientFlags) questionIDs(cmd *cobra.Command) (ids []string, err error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolrack/toolrack/internal/jsontree"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -71,6 +72,17 @@ func (s *apiClient) fetch(ctx context.Context, method, path string, answer any) 
 		return nil, s.notToolrack(resp)
 	}
 	return body, nil
+}
+
+// submit sends a value as JSON, and ignores the answer's body.
+func (s *apiClient) submit(ctx context.Context, method, path string, value any) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	resp, err := s.send(ctx, method, path, "application/json", jsontree.MustMarshal(value))
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
 }
 
 // send returns a successful response, and turns any other into an error. The path is relative to /api/v2.

@@ -120,9 +120,6 @@ func (f *serveFlags) check() error {
 	if (f.tlsCert == "") != (f.tlsKey == "") {
 		return usagef("--tls-cert and --tls-key must be given together")
 	}
-	if (f.embeddings.URL == "") != (f.embeddings.Model == "") {
-		return usagef("--embeddings-url and --embeddings-model must be given together")
-	}
 	if info, err := os.Stat(f.workspace); f.workspace != "" && (err != nil || !info.IsDir()) {
 		return usagef("--workspace %q is not a folder", f.workspace)
 	}
