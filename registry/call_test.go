@@ -76,6 +76,16 @@ func TestRefusedCallsReachNoServerAndNoHistory(t *testing.T) {
 	equal(t, []int{journalled(journal, "\n"), len(r.history())}, []int{0, 0})
 }
 
+func TestMetaMustBeAnObject(t *testing.T) {
+	t.Parallel()
+	r := start(t, Options{})
+	for _, meta := range []string{`{"a":`, `[1]`, `"text"`} {
+		_, err := r.Call(t.Context(), Call{Tool: "inspect_usage_stats", Meta: []byte(meta)})
+		equal(t, refused(t, err, errcode.BadRequest, "_meta").Ran, "no")
+	}
+	equal(t, len(r.history()), 0)
+}
+
 func TestDepthLimitAppliesToServersToo(t *testing.T) {
 	t.Parallel()
 	nested := func(levels int) string { return strings.Repeat(`{"a":`, levels) + "1" + strings.Repeat("}", levels) }

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/toolrack/toolrack/internal/errcode"
 	"github.com/toolrack/toolrack/registry/internal/builtin"
+	"github.com/toolrack/toolrack/registry/internal/failure"
 	"github.com/toolrack/toolrack/registry/internal/source"
 )
 
@@ -26,11 +28,14 @@ type Builtin struct {
 // Register adds a function to the registry as a built-in tool.
 //
 // The input schema comes from In, a struct: fields are named by their json tags, described by their
-// jsonschema tags, and required unless marked omitempty. A string result is sent as text, any other as JSON.
+// jsonschema tags, and required unless omitempty or omitzero. A string result is sent as text, any other as JSON.
 // An error or a panic in run is that call's tool error. Calls may overlap, and run must return soon
 // after its context ends. It can pass its context to [CallerFrom] and [ReportProgress].
 // The tool is listed once Register returns, and stays until Close.
 func Register[In, Out any](r *Registry, b Builtin, run func(context.Context, In) (Out, error)) error {
+	if run == nil {
+		return publicError(failure.New(errcode.BadRequest, "The function of %q is nil.", b.Name))
+	}
 	tool, err := builtin.FromFunction(builtin.Tool{
 		Name: b.Name, Desc: b.Desc, Instructions: b.Instructions, BlockTypes: b.BlockTypes, OptIn: b.OptIn,
 		Annotations: b.annotations(), Unavailable: b.unavailable,

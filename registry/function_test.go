@@ -36,6 +36,7 @@ func TestRegisterRefuses(t *testing.T) {
 	for _, name := range []string{"", "a.b", "a__b", "a b"} {
 		refused(t, Register(r, Builtin{Name: name}, greet), errcode.BadRequest)
 	}
+	refused(t, Register[struct{}, int](r, Builtin{Name: "a"}, nil), errcode.BadRequest, "nil")
 	refused(t, Register(r, Builtin{Name: "shell"}, greet), errcode.Conflict)
 	refused(t, Register(r, Builtin{Name: "a"}, func(context.Context, int) (int, error) { return 0, nil }), errcode.BadRequest, "struct")
 	refused(t, Register(r, Builtin{Name: "a"}, func(context.Context, struct{ C chan int }) (int, error) { return 0, nil }), errcode.BadRequest, "no schema")

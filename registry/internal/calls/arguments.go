@@ -70,3 +70,10 @@ func (r *Runner) compactObject(tool string, arguments json.RawMessage) (json.Raw
 	}
 	return compact.Bytes(), nil
 }
+
+func checkMeta(meta json.RawMessage) error {
+	if len(meta) > 0 && (jsontree.Raw(meta).Kind() != jsontree.Object || !json.Valid(meta)) {
+		return failure.New(errcode.BadRequest, "A call's _meta must be a JSON object.")
+	}
+	return nil
+}

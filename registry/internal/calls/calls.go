@@ -83,6 +83,9 @@ type run struct {
 // Call takes a call through its stages. A refused call never reaches its tool, nor the history unless it was pending.
 func (r *Runner) Call(ctx context.Context, call *source.Call) (*Answer, error) {
 	call.Ran = errcode.RanNo
+	if err := checkMeta(call.Meta); err != nil {
+		return nil, err
+	}
 	ctx, leave, err := r.enter(ctx, call.Caller)
 	if err != nil {
 		return nil, err
