@@ -17,6 +17,7 @@ func (s *Store) ReportCall(ctx context.Context, key string, c *Call) (isNew bool
 	id := rowID(c.Caller, c.Agent, key)
 	started := func() {}
 	err = s.db.write(ctx, func(t *tx) {
+		started() // a busy database makes this function run again
 		s.starting.RLock()
 		started = s.starting.RUnlock
 		now := time.Now().UnixMicro()
