@@ -77,8 +77,8 @@ type Account struct {
 	// The server as this caller has it in this process.
 	State   string `json:"state"`
 	Problem string `json:"problem"` // why it is not working, for admins; or ""
-	Tools   int    `json:"tools"`
-	Held    int    `json:"held"`
+	Tools   int    `json:"tools"`   // how many it lists
+	Held    int    `json:"held"`    // how many of those wait for approval
 }
 
 // Accounts lists the callers who have signed in to a server or set credentials for it, by name.

@@ -83,7 +83,7 @@ func (r *Registry) EndAgent(ctx context.Context, caller Caller) error {
 // AgentQuery selects agents. The zero value is all that the caller may see, up to 10,000.
 type AgentQuery struct {
 	ID         string
-	Caller     string
+	Caller     string // only this caller's agents
 	State      string // active or gone
 	MaxResults int
 }

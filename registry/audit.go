@@ -29,11 +29,11 @@ type AuditEntry struct {
 
 // AuditQuery selects entries. The zero value is the oldest 1,000.
 type AuditQuery struct {
-	AfterID, BeforeID int64
-	Caller            string
-	Refused           *bool // whether the outcome is other than ok
-	Latest            bool  // the last page of those that match, not the first
-	MaxResults        int
+	AfterID, BeforeID int64  // only entries after, or before, the one with this id
+	Caller            string // only this caller's entries
+	Refused           *bool  // whether the outcome is other than ok
+	Latest            bool   // the last page of those that match, not the first
+	MaxResults        int    // default 1,000
 }
 
 // Audit returns a page of the audit log, oldest first. It has everyone's entries, so show it only to admins.

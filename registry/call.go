@@ -17,14 +17,15 @@ type Caller struct {
 	Name string
 	// Profile, if set, decides which tools exist for the caller.
 	Profile string
-	// Admin sees everyone's calls, not only its own.
+	// Admin sees everyone's calls and agents, not only its own. It also answers confirmations, and signs in to shared servers.
 	Admin bool
 	// Agent, if set, is the id of one of the caller's agents. The caller then has that agent's palette, its calls are
 	// recorded as that agent's, and the history has only those for it.
 	Agent string
-	// Confined keeps a caller with an Agent from changing it, and from learning of anything outside its palette.
+	// Confined keeps a caller with an Agent from changing it, from signing in or setting credentials, and from
+	// learning of anything outside its palette.
 	Confined bool
-	// AllCalls lets a caller with an Agent see its other calls too.
+	// AllCalls lets a caller with an Agent see all of its calls, not only that agent's. Confined overrides it.
 	AllCalls bool
 }
 

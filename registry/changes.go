@@ -34,6 +34,7 @@ type ChangeQuery struct {
 }
 
 // Changes returns the recorded changes to the tools that the caller may see, newest first.
+// A Confined caller may see none.
 func (r *Registry) Changes(ctx context.Context, caller Caller, q ChangeQuery) ([]Change, error) {
 	changes := []Change{}
 	if err := r.eachChange(ctx, caller, q, func(change Change) bool {

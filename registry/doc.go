@@ -15,6 +15,12 @@
 // [Registry.Call] runs a tool, whatever its origin, and records the call for [Registry.History].
 // Expected failures are of type [*Error], with a stable code; a cancelled call returns [context.Canceled].
 //
+// # Agents and questions
+//
+// [Registry.PutAgent] gives one conversation its own palette and history. [Registry.View] shows that palette, and
+// [Registry.Explain] says why a tool is missing from it. A call may wait for an admin's confirmation, or for the
+// answer to its server's request: see [Registry.Questions].
+//
 // # Trust
 //
 // A registry authenticates nobody. Methods that take a [Caller] are limited to its profile and its own calls.

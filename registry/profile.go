@@ -20,7 +20,8 @@ type Profile struct {
 	ConfirmWrites bool     `json:"confirm_writes,omitempty"` // so do those of every tool that is not marked read-only
 	Rate          string   `json:"rate,omitempty"`           // for each caller, such as "60/m"
 
-	PromptsAndResources []string `json:"prompts_and_resources,omitempty"` // servers of which it has those, whichever of their tools it has
+	// PromptsAndResources names the servers whose prompts and resources it has, even if it has only some of their tools.
+	PromptsAndResources []string `json:"prompts_and_resources,omitempty"`
 }
 
 // For returns the snapshot as a profile sees it: tools outside the profile do not exist.

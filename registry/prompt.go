@@ -26,7 +26,8 @@ type PromptArgument struct {
 	Required    bool   `json:"required"`
 }
 
-// Prompts lists the servers' prompts. A profile has those of the servers that it includes whole.
+// Prompts lists the servers' prompts. A profile has those of the servers that it includes whole,
+// or names in [Profile.PromptsAndResources].
 func (s *Snapshot) Prompts() []Prompt {
 	return convert(s.inner.Prompts(), func(p definition.Prompt) Prompt {
 		return Prompt{

@@ -14,7 +14,7 @@ type Resource struct {
 	Definition json.RawMessage // as the server sent it
 }
 
-// Resources lists the servers' resources and templates. A profile has those of the servers that it includes whole.
+// Resources lists the servers' resources and templates. A profile has those of the servers whose [Snapshot.Prompts] it has.
 func (s *Snapshot) Resources() (resources, templates []Resource) {
 	innerResources, innerTemplates := s.inner.Resources()
 	for _, resource := range innerResources {
