@@ -26,7 +26,7 @@ const (
 	ViaMCP = "mcp"
 )
 
-// Options are all required.
+// Options are required, unless they say otherwise.
 type Options struct {
 	Store      *store.Store
 	Palette    *palette.Publisher
@@ -36,6 +36,8 @@ type Options struct {
 	StoreError func(error) error // from failure.ForStore
 	// ClientSeen is called for an active agent's MCP client, before the agent can be asked for. It may be called again.
 	ClientSeen func(source.Client)
+	// OwnToolsSeen, if set, is called with an active agent's own tools. It may be called again, and must not block.
+	OwnToolsSeen func(*palette.OwnTools)
 }
 
 // A Directory is safe for concurrent use.
@@ -177,6 +179,9 @@ func (d *Directory) adopt(ctx context.Context, row store.Agent) (Agent, error) {
 	}
 	if !a.Gone && a.Client.Capabilities != "" {
 		d.opts.ClientSeen(a.Client)
+	}
+	if !a.Gone && a.Own != nil && d.opts.OwnToolsSeen != nil {
+		d.opts.OwnToolsSeen(a.Own)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
