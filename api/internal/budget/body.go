@@ -32,15 +32,27 @@ func (b *Body) Add(text []byte) {
 	}
 }
 
-// AddString appends a small part.
-func (b *Body) AddString(text string) { b.tail = append(b.tail, text...) }
+// AddString appends a small part. If the cache has the same text right after the last part, that part is extended
+// instead, which saves a write.
+func (b *Body) AddString(text string) {
+	if b.Shared != nil && len(b.parts) > 0 && len(b.tail) == 0 {
+		last := &b.parts[len(b.parts)-1]
+		if end := len(*last) + len(text); end <= cap(*last) && string((*last)[len(*last):end]) == text {
+			*last = (*last)[:end]
+			return
+		}
+	}
+	b.tail = append(b.tail, text...)
+}
 
 // AddBody appends the parts of another body.
 func (b *Body) AddBody(other Body) {
 	if other.Shared != nil {
 		b.Shared = other.Shared
 	}
-	b.tail = slices.Grow(b.tail, min(other.Len(), smallBytes)+len("}\n\n"))
+	if other.parts == nil {
+		b.tail = slices.Grow(b.tail, min(other.Len(), smallBytes)+len("}\n\n"))
+	}
 	for _, part := range other.parts {
 		b.Add(part)
 	}
@@ -88,7 +100,7 @@ func (r *Response) WriteBody(b Body) error {
 		return r.writeParts(b)
 	}
 	defer sendqueue.Lift(r.connection)()
-	if err := r.writeParts(b); err != nil || b.parts == nil {
+	if err := r.writeParts(b); err != nil || b.parts == nil || len(b.tail) == 0 {
 		return err
 	}
 	return r.FlushError() // or the small last part would wait for the queue to be back within its limit

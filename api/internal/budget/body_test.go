@@ -27,6 +27,22 @@ func TestABodyKeepsItsOrderAndCopiesNoLargePart(t *testing.T) {
 	equal(t, b.Used(), 0)
 }
 
+func TestACachedPartIsExtendedOnlyByWhatFollowsIt(t *testing.T) {
+	large := strings.Repeat("x", chunkBytes+1)
+	cached := []byte(large + "}}")
+	for ending, wantTail := range map[string]string{"}": "", "}}": "", "}]": "]", "]}": "]}", "}}}": "}"} {
+		body := Body{Shared: new(Shared)}
+		body.Add(cached[:len(large):len(cached)])
+		for _, c := range ending {
+			body.AddString(string(c))
+		}
+		w := httptest.NewRecorder()
+		equal(t, New(mib).Wrap(w).WriteBody(body), nil)
+		equal(t, w.Body.String() == large+ending, true)
+		equal(t, string(body.tail), wantTail)
+	}
+}
+
 func TestACachedBodyCountsOnlyOnceItIsEvicted(t *testing.T) {
 	b, body := New(mib), Body{Shared: new(Shared), tail: make([]byte, mib)}
 	r := b.Wrap(httptest.NewRecorder())

@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -58,8 +59,13 @@ func localClient(id auth.Identity) private.Client {
 }
 
 // madeUpID hashes what sets an agent apart, since that may be a secret, as a session's id is.
-func madeUpID(prefix string, parts ...any) string {
-	return fmt.Sprintf("%s-%.6x", prefix, sha256.Sum256(fmt.Appendf(nil, "%#v", parts)))
+func madeUpID(prefix string, parts ...string) string {
+	var text []byte
+	for _, part := range parts {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(text)
+	return prefix + "-" + hex.EncodeToString(sum[:6])
 }
 
 // introduce completes the agent from the client's first request: initialize, or any modern one.
@@ -80,7 +86,7 @@ func (c *client) introduce(m mcpwire.Message) {
 	switch {
 	case a.owner.Agent != "": // a bridge
 	case c.modern():
-		a.owner.Agent, a.client = madeUpID("mcp", name, c.selection), private.Client{Several: true}
+		a.owner.Agent, a.client = madeUpID("mcp", name, c.selection.String()), private.Client{Several: true}
 	default:
 		a.owner.Agent = madeUpID("mcp", c.session.id)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -22,6 +23,10 @@ type selection struct {
 	server  string // if set, only this server, under its own names
 	search  bool
 	maxName int // if set, the length to which tools' names are shortened
+}
+
+func (s selection) String() string {
+	return strconv.Quote(s.profile) + strconv.Quote(s.server) + strconv.FormatBool(s.search) + strconv.Itoa(s.maxName)
 }
 
 func (s selection) includes(server string) bool { return s.server == "" || s.server == server }
@@ -79,7 +84,8 @@ type sharedLists struct {
 	resources, templates []registry.Resource
 	digests              digests
 
-	tools []*registry.Tool // nil in search mode
+	tools     []*registry.Tool // nil in search mode
+	shortened func() map[string]string
 
 	// The lists as JSON arrays, ready to send. That of the tools is costly, so it is in the discovery cache.
 	promptList, resourceList, templateList jsontree.Raw
@@ -125,6 +131,7 @@ func newSharedLists(view *registry.Snapshot, sel selection) *sharedLists {
 	c := &sharedLists{selection: sel, view: view, starting: startingServers(view, sel)}
 	c.remembered = rememberedTools(view, c.starting)
 	c.tools, c.digests.Tools = c.selectTools()
+	c.shortened = sync.OnceValue(c.shortenedNames)
 
 	c.prompts = slices.DeleteFunc(view.Prompts(), func(p registry.Prompt) bool { return !sel.includes(p.Server) })
 	c.promptList = listPrompts(c.prompts, sel)

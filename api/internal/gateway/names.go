@@ -31,12 +31,21 @@ func (s selection) toolName(tool *registry.Tool) string {
 
 // registryTool turns a tool's name from the client into one that the registry knows.
 func (l *sharedLists) registryTool(name string) string {
-	if l.maxName > 0 && strings.Contains(name, "_-") {
-		for _, tool := range l.view.Tools(registry.Query{Server: l.server}) {
-			if l.toolName(tool) == name {
-				return tool.Name
-			}
+	if l.maxName > 0 {
+		if full, ok := l.shortened()[name]; ok {
+			return full
 		}
 	}
 	return l.registryName(name)
+}
+
+// shortenedNames maps each name that was shortened to the registry's.
+func (l *sharedLists) shortenedNames() map[string]string {
+	names := map[string]string{}
+	for _, tool := range l.view.Tools(registry.Query{Server: l.server}) {
+		if len(l.clientName(tool.Name, tool.Alias)) > l.maxName {
+			names[l.toolName(tool)] = tool.Name
+		}
+	}
+	return names
 }

@@ -28,7 +28,7 @@ func errorResponse(id jsontree.Raw, err *mcpwire.Error) response {
 	}
 }
 
-// resultResponse copies no large member. shared is set if the discovery cache made the result's one large member.
+// resultResponse copies no large member. shared is set if the result's first member is a large list from the discovery cache.
 func resultResponse(id jsontree.Raw, result jsontree.Fields, shared *budget.Shared) response {
 	r := response{id: id, ran: errcode.RanYes}
 	if ran := result.Get("_meta").Get("ran").Str(); (ran == errcode.RanNo || ran == errcode.RanMaybe) && result.Get("isError").IsTrue() {
@@ -39,7 +39,7 @@ func resultResponse(id jsontree.Raw, result jsontree.Fields, shared *budget.Shar
 			result[i].Value = reply.OneLine(result[i].Value)
 		}
 	} else if len(id) <= maxKeptIDBytes { // a longer one must count against the budget
-		r.text.Shared = shared
+		r.text.Shared, result = shared, append(result[1:], result[0]) // the list goes last, so that afterList follows it
 	}
 	r.text.AddString(`{"jsonrpc":"2.0","id":`)
 	r.text.Add(id)

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"strconv"
 	"sync"
@@ -19,6 +20,13 @@ const (
 	// retryField tells a client how many milliseconds to wait before it reconnects.
 	retryField = "retry: 1000\n"
 )
+
+var streamHeader = http.Header{
+	"Content-Type":      {mcpwire.EventStream},
+	"Cache-Control":     {"no-cache, no-transform"},
+	"Connection":        {"keep-alive"},
+	"X-Accel-Buffering": {"no"},
+}
 
 // An output writes messages to one HTTP response. Call close before the HTTP handler returns.
 type output interface {
@@ -149,11 +157,7 @@ func (s *stream) write() {
 	}
 	if !s.started {
 		s.started = true
-		header := s.w.Header()
-		header.Set("Content-Type", mcpwire.EventStream)
-		header.Set("Cache-Control", "no-cache, no-transform")
-		header.Set("Connection", "keep-alive")
-		header.Set("X-Accel-Buffering", "no")
+		maps.Copy(s.w.Header(), streamHeader)
 		s.w.WriteHeader(http.StatusOK)
 	}
 	_ = budget.ResponseOf(s.w).WriteBody(body)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -23,6 +24,9 @@ type ToolList struct {
 	Render  func() []byte
 }
 
+// afterList ends the result, the message and the event. It is cached with the list, so that one write sends both.
+const afterList = "}}\n\n"
+
 // toolList returns the client's tools as a JSON array.
 func (r *request) toolList(c *clientLists) jsontree.Raw {
 	if c.search {
@@ -32,12 +36,12 @@ func (r *request) toolList(c *clientLists) jsontree.Raw {
 	if c.server != "" || c.maxName != 0 {
 		list.Variant = fmt.Sprint(c.maxName, " ", c.server)
 	}
-	list.Render = func() []byte { return reply.OneLine(listTools(c.tools, c.selection)) }
+	list.Render = func() []byte { return slices.Concat(reply.OneLine(listTools(c.tools, c.selection)), []byte(afterList)) }
 	text, shared := r.gateway.opts.CachedList(list)
 	if budget.IsLarge(text) {
 		r.shared = shared
 	}
-	return text
+	return text[:len(text)-len(afterList)]
 }
 
 func listTools(tools []*registry.Tool, sel selection) jsontree.Raw {
