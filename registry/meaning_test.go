@@ -204,10 +204,11 @@ func TestMeaningFindsOnlyACallersOwnTools(t *testing.T) {
 	r.awaitFound(ada, "refund", "meaning fx.payroll")
 	r.awaitFound(bob, "refund", "meaning")
 
-	must(r.PutAgent(t.Context(), chat, AgentSpec{Tools: json.RawMessage(`[{"name":"play","desc":"Plays a violin."}]`)}))
 	model.SetFault(func(w http.ResponseWriter, r *http.Request, texts []string) bool {
 		return strings.HasPrefix(texts[0], "play") && toymodel.Down(w, r, texts)
 	})
+	must(r.PutAgent(t.Context(), chat, AgentSpec{Tools: json.RawMessage(`[{"name":"play","desc":"Plays a violin."}]`)}))
+	eventually(t, "the agent's tool was sent before its first search", func() bool { return sent(model, "Plays a violin") > 0 })
 	r.awaitFound(chat, "refund", "partial fx.payroll")
 	r.awaitFound(ada, "refund", "meaning fx.payroll")
 	model.SetFault(nil)

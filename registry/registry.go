@@ -166,6 +166,7 @@ func (r *Registry) start(state savedState) error {
 	})
 	r.agents = agents.New(agents.Options{
 		Store: state.store, Palette: r.palette, Secrets: secrets, MaxDepth: limits.JSONDepth, Log: log, StoreError: storeError,
+		OwnToolsSeen: func(own *palette.OwnTools) { r.meaning.Expect(own) },
 		ClientSeen: func(client source.Client) {
 			if r.servers.AddClient(client) {
 				r.palette.Publish()

@@ -28,9 +28,6 @@ const minText = 100
 // errRefused marks an answer that the texts may have caused, for example by their length or number.
 var errRefused = errors.New("the model refused the request")
 
-// unreadable is the vector of a text that the model refuses. Such a tool is ranked by words, and not tried again.
-var unreadable = search.NewVector(nil)
-
 // API says where a model is. It has the fields of registry.Embeddings, which documents them.
 type API struct{ URL, Model, Key string }
 
@@ -105,7 +102,7 @@ func (c *client) embed(ctx context.Context, texts ...string) ([]*search.Vector, 
 	return vectors, err
 }
 
-// embedOne shortens a text until the model takes it. It returns unreadable if the model takes other texts, but no part of this.
+// embedOne shortens a text until the model takes it. It returns search.Unreadable if the model takes other texts, but no part of this.
 func (c *client) embedOne(ctx context.Context, text string) (*search.Vector, error) {
 	vectors, err := c.embed(ctx, text)
 	if errors.Is(err, errRefused) {
@@ -120,7 +117,7 @@ func (c *client) embedOne(ctx context.Context, text string) (*search.Vector, err
 	case !errors.Is(err, errRefused):
 		return nil, err
 	case len(text) <= minText:
-		return unreadable, nil
+		return search.Unreadable, nil
 	}
 	return c.embedOne(ctx, search.Clip(text, len(text)/2))
 }

@@ -49,11 +49,11 @@ func (m *Model) ForQuery(ctx context.Context, view *palette.Snapshot, text strin
 	switch vector {
 	case nil:
 		return nil, noAnswer
-	case unreadable:
+	case search.Unreadable:
 		return nil, refused
 	}
 	dimensions := len(vector.Bytes()) // which may show that the model is another one
-	missing := lacking(view.Approved(), dimensions)
+	_, missing := view.Vectors(dimensions)
 	m.want(missing)
 	switch {
 	case len(missing) == 0:
@@ -124,7 +124,7 @@ func (m *Model) embedQuery(life context.Context, text string) *search.Vector {
 	vector, err := m.client.embedOne(ctx, text)
 	if err != nil {
 		m.warn(life, err)
-	} else if vector != unreadable {
+	} else if vector != search.Unreadable {
 		m.queries.Add(strings.Clone(text), vector) // text may be the start of a much longer one
 	}
 	return vector

@@ -24,7 +24,7 @@ const (
 // from a model that had the same name before.
 func lacksVector(def *definition.Tool, dimensions int) bool {
 	v := def.Vector.Load()
-	return v != unreadable && !fits(v, dimensions)
+	return v != search.Unreadable && !fits(v, dimensions)
 }
 
 func lacking(tools iter.Seq[*definition.Tool], dimensions int) (missing []*definition.Tool) {
@@ -149,14 +149,14 @@ func (m *Model) create(life context.Context, tools []*definition.Tool) error {
 	m.failing.Store(false)
 	byText := map[string][]byte{}
 	for i, v := range vectors {
-		if v != unreadable {
+		if v != search.Unreadable {
 			byText[distinct[i]] = v.Bytes()
 		}
 	}
 	m.warnOfStore(life, m.opts.Store.SaveVectors(life, m.opts.API.Model, byText))
 	for i, def := range tools {
 		v := vectors[slices.Index(distinct, texts[i])]
-		if v == unreadable {
+		if v == search.Unreadable {
 			m.opts.Log.Warn("the embeddings model refuses a tool's text, so only words find it", "tool", def.Name)
 		}
 		def.Vector.Store(v)

@@ -31,16 +31,38 @@ func (s *Snapshot) ApprovedForAnyOwner() []*definition.Tool {
 	return definitions
 }
 
-// meaning has the vectors of the tools that a search accepts, so that no other tool takes a place among the nearest.
+// completeVectors are those of a list of tools that lacks none. Keeping them saves each search a walk over the definitions.
+type completeVectors struct {
+	dimensions int
+	ofTools    []*search.Vector
+}
+
+// Vectors returns each tool's vector of one length, or nil, and the definitions that wait for one.
+// A held tool has none and waits for none, and nor does one whose text the model refuses. Do not modify the result.
+func (s *Snapshot) Vectors(dimensions int) (vectors []*search.Vector, missing []*definition.Tool) {
+	if complete := s.vectors.Load(); complete != nil && complete.dimensions == dimensions {
+		return complete.ofTools, nil
+	}
+	vectors = make([]*search.Vector, len(s.tools))
+	for i, t := range s.tools {
+		switch v := t.Def.Vector.Load(); {
+		case t.Held || v == search.Unreadable:
+		case v == nil || len(v.Bytes()) != dimensions:
+			missing = append(missing, t.Def)
+		default:
+			vectors[i] = v
+		}
+	}
+	if missing == nil {
+		s.vectors.Store(&completeVectors{dimensions, vectors})
+	}
+	return vectors, missing
+}
+
 func (s *Snapshot) meaning(query *search.Vector, accepts func(*Tool) bool) search.Meaning {
 	if query == nil {
 		return search.Meaning{}
 	}
-	vectors := make([]*search.Vector, len(s.tools))
-	for i, t := range s.tools {
-		if v := t.Def.Vector.Load(); v != nil && len(v.Bytes()) == len(query.Bytes()) && !t.Held && accepts(t) {
-			vectors[i] = v
-		}
-	}
-	return search.Meaning{Query: query, Documents: vectors}
+	vectors, _ := s.Vectors(len(query.Bytes()))
+	return search.Meaning{Query: query, Documents: vectors, Excludes: func(i int) bool { return !accepts(s.tools[i]) }}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolrack/toolrack/internal/errcode"
@@ -68,6 +69,7 @@ type toolList struct {
 	tools    []*Tool          // built-ins first, then by name
 	byName   map[string]*Tool // and by alias
 	indexes  *indexes
+	vectors  atomic.Pointer[completeVectors]
 }
 
 func newToolList(tools []*Tool, previous *toolList) *toolList {

@@ -71,7 +71,7 @@ func BenchmarkMeaning(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(dimensions), func(b *testing.B) {
 			for b.Loop() {
-				x.Search(sentence, Meaning{vectors[0], vectors[1:]})
+				x.Search(sentence, Meaning{Query: vectors[0], Documents: vectors[1:]})
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolrack/toolrack/registry/internal/words"
 )
@@ -27,11 +28,31 @@ const (
 type Meaning struct {
 	Query     *Vector
 	Documents []*Vector
+	// Excludes, if set, reports the documents that the caller will drop, so that they take no place among the nearest.
+	Excludes func(document int) bool
 }
 
 // Text is what a model reads of a tool.
 func Text(name, description string) string {
 	return strings.Join(slices.Collect(words.Split(name)), " ") + ": " + strings.TrimSpace(description)
+}
+
+// similarities compares the query with each document. That is most of a search's work, so the cores share it.
+func (m Meaning) similarities() []float32 {
+	const portion = 1024
+	query, all := m.Query.pack(), make([]float32, len(m.Documents))
+	var workers sync.WaitGroup
+	for start := 0; start < len(all); start += portion {
+		workers.Go(func() {
+			for i := start; i < min(start+portion, len(all)); i++ {
+				if v := m.Documents[i]; v != nil {
+					all[i] = query.similarity(v)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return all
 }
 
 // nearness rates each document from 0, for one that is no nearer to the query than the average, to 1 for the nearest.
@@ -40,16 +61,15 @@ func (m Meaning) nearness() (rates []float32, cutoff float32) {
 	if m.Query == nil {
 		return nil, 0
 	}
-	query, rates := m.Query.pack(), make([]float32, len(m.Documents))
+	rates = m.similarities()
 	var nearest [maxNearest]float32 // ascending
 	var sum, count float32
 	for i, v := range m.Documents {
 		if v == nil {
 			continue
 		}
-		rates[i] = query.similarity(v)
 		sum, count = sum+rates[i], count+1
-		if rates[i] > nearest[0] {
+		if rates[i] > nearest[0] && (m.Excludes == nil || !m.Excludes(i)) {
 			nearest[0] = rates[i]
 			slices.Sort(nearest[:])
 		}

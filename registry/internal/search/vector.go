@@ -11,6 +11,9 @@ type Vector struct {
 	scale float32 // brings it to a length of 1
 }
 
+// Unreadable stands for a text that the model refuses. Such a tool is ranked by words, and not tried again.
+var Unreadable = &Vector{}
+
 // NewVector rounds a model's answer.
 func NewVector(values []float32) *Vector {
 	var largest float64
