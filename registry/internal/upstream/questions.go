@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	inputRefused = "the server asked for input during the call (elicitation or sampling), which Toolrack does not provide"
+	inputRefused = "the server asked for input during the call (elicitation or sampling), which Toolrack does not provide " +
+		`unless the server's entry has "interactive": true and the caller can answer`
 	// maxOpenQuestions bounds a connection's questions that wait for an answer. Later ones are refused.
 	maxOpenQuestions = 1024
 )
