@@ -11,7 +11,7 @@ import (
 
 const (
 	floodQueries = 6000
-	cacheBound   = 68 << 20 // the two shelves of the discovery cache
+	cacheBound   = 68 << 20 // of the caches of palettes and of searches; the flood has no agent
 )
 
 var fields = strings.Fields("desc instructions block_types is_mcp is_available parameters enabled callable digest server title alias kind input_schema")

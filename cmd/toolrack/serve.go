@@ -27,8 +27,8 @@ import (
 // shutdownGrace is how long running calls get to finish before they are interrupted.
 const shutdownGrace = 5 * time.Second
 
-// gcPercent is half of Go's default. The heap is mostly text, which is cheap to collect.
-const gcPercent = 50
+// gcPercent is a third of Go's default. The heap is mostly text, which is cheap to collect.
+const gcPercent = 33
 
 func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	log, err := f.logger()
