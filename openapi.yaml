@@ -118,7 +118,7 @@ paths:
               additionalProperties: false
               properties:
                 arguments: {type: [object, "null", string], additionalProperties: true, description: "A string, which holds the object as JSON, needs `repair`."}
-                repair: {type: boolean, default: false, description: 'Mend arguments that would be refused, such as "7" for an integer, if only one reading fits the schema.'}
+                repair: {type: boolean, default: false, description: 'Repair arguments that would be refused, such as "7" for an integer, if only one reading fits the schema.'}
                 interactive: {type: boolean, default: false, description: "Turn the server's elicitations into questions, and wait for their answers."}
       responses:
         "200":
@@ -385,7 +385,7 @@ paths:
       description: A tool that the caller may not know of is an `unknown_tool`.
       parameters:
         - {name: tool, in: query, required: true, schema: {type: string, minLength: 1}, description: Any name or alias.}
-        - {name: at, in: query, schema: {$ref: "#/components/schemas/Time"}, description: Answer for this moment of the agent's life. Only with `agent`.}
+        - {name: at, in: query, schema: {$ref: "#/components/schemas/Time"}, description: Answer for this moment of the agent's life. Only with `agent`. A time in the future means now.}
         - $ref: "#/components/parameters/Profile"
         - $ref: "#/components/parameters/Agent"
         - $ref: "#/components/parameters/Owner"
@@ -431,7 +431,7 @@ paths:
     put:
       operationId: putAgent
       summary: Register or replace one of the caller's agents, and renew its lease
-      description: If the request is refused, the agent is as it was.
+      description: The agent gets the profile of this token. If the request is refused, the agent is as it was.
       security: [bearer: [call]]
       requestBody:
         content:
@@ -467,7 +467,9 @@ paths:
     post:
       operationId: mintAgentToken
       summary: A token that is confined to the agent, for a browser or a subprocess
-      description: It can list and call the agent's tools, see its calls and answer its questions. It ends with the agent, or with the token that asked for it.
+      description: >-
+        With the scope `read` it can list the agent's tools. With `call` it can also call them, see the agent's calls and answer its
+        questions. It ends with the agent, or with the token that asked for it. An agent that is gone gives `conflict`.
       security: [bearer: [call]]
       requestBody:
         content:
@@ -477,7 +479,7 @@ paths:
               additionalProperties: false
               properties:
                 scope: {type: string, enum: [read, call], description: "Default: `read`."}
-                ttl: {type: string, examples: [15m], description: "Default: `1h`."}
+                ttl: {type: string, examples: [15m], description: "Default: `1h`. `GET /api/v2/me` tells the token when it expires."}
       responses:
         "200":
           description: The token.
@@ -485,10 +487,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [token, expires_at]
+                required: [token]
                 properties:
                   token: {type: string}
-                  expires_at: {$ref: "#/components/schemas/Time"}
         default: {$ref: "#/components/responses/Error"}
   /api/v2/agents/{id}/timeline:
     parameters: [$ref: "#/components/parameters/AgentID"]
@@ -530,6 +531,7 @@ paths:
       operationId: getPrompt
       summary: Fill in a prompt
       security: [bearer: [call]]
+      parameters: [$ref: "#/components/parameters/Agent"]
       requestBody:
         content:
           application/json:
@@ -613,6 +615,7 @@ paths:
       operationId: readResource
       summary: Read a resource
       security: [bearer: [call]]
+      parameters: [$ref: "#/components/parameters/Agent"]
       requestBody:
         required: true
         content:
@@ -655,6 +658,7 @@ paths:
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/Agent"
+        - $ref: "#/components/parameters/Owner"
       requestBody:
         required: true
         content:
@@ -715,6 +719,8 @@ paths:
       security: [bearer: [call]]
       parameters:
         - {name: id, in: path, required: true, schema: {type: integer}}
+        - $ref: "#/components/parameters/Agent"
+        - $ref: "#/components/parameters/Owner"
       responses:
         "200":
           description: The call.
@@ -878,6 +884,7 @@ paths:
       - {name: server, in: query, schema: {type: string}, description: "That server alone, under its own names."}
       - {name: max_name_length, in: query, schema: {type: integer, minimum: 24}, description: "Longer names of tools are shortened, to leave room for a host's prefix."}
       - {name: agent, in: query, schema: {type: string}, description: "The client is this agent, which is registered if there is none. Without it, Toolrack makes one up."}
+      - {name: caller, in: query, schema: {type: string}, description: "For admins: whose agent is meant. An admin can list as another caller's agent, but not call."}
     post:
       operationId: sendMCP
       summary: Send an MCP message
@@ -1356,9 +1363,9 @@ components:
         credentials: {$ref: "#/components/schemas/Strings", description: "The names in its `${credential:NAME}`, which each caller sets."}
         missing_credentials: {$ref: "#/components/schemas/Strings", description: Those that this caller has not set.}
         restarts: {type: integer}
-        recent_crashes: {type: integer, description: How often a working connection broke in the last ten minutes. A restart that was asked for does not count.}
+        recent_crashes: {type: integer, description: How often a working connection broke in the last ten minutes. A server that keeps crashing is `connected` in between. A restart that was asked for does not count.}
         signed_in: {type: boolean, description: "There is a sign-in to end. On a server that is not shared, it is this caller's own."}
-        needs_sign_in: {type: boolean, description: "It may be connected, but has refused a request that a new sign-in may allow."}
+        needs_sign_in: {type: boolean, description: "It may be connected, but has refused a request that a new sign-in may allow, such as for lack of a scope."}
     Agent:
       type: object
       required: [id, host, title, caller, profile, include, exclude, via, state, started_at, last_seen, listed_at, missed]
@@ -1395,9 +1402,8 @@ components:
       properties:
         name: {type: string, minLength: 1, maxLength: 256}
         title: {type: string}
-        desc: {type: string}
-        instructions: {type: string}
-        description: {type: string, description: Another name for `instructions`.}
+        desc: {type: string, description: One line. The default is the first line of `instructions`.}
+        instructions: {type: string, description: The full text for a model.}
         block_types: {$ref: "#/components/schemas/Strings"}
         kind: {$ref: "#/components/schemas/Kind"}
         is_mcp: {type: boolean}
@@ -1466,7 +1472,7 @@ components:
       properties:
         tool: {type: string, description: Its full name.}
         usable: {type: boolean}
-        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}, description: "All of them, of which the fields beside this repeat the first."}
+        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}, description: "Every reason why it is not usable, so none if it is. The fields beside this repeat the first."}
     Prompt:
       type: object
       required: [name, alias, server, description, arguments]

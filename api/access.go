@@ -74,6 +74,7 @@ func (h *handler) require(scope auth.Scope, who audience) func(action) echo.Hand
 				return err
 			}
 			budget.ResponseOf(c.Response()).SetCaller(id.Name)
+			keepWholeQuery(c)
 			r := request{Context: c, id: id, caller: id.Caller(), life: &lifetime{tokens: h.tokens}}
 			if id.Agent != "" && who != confinedToo {
 				return h.refuse(r, reply.Errorf(errcode.Forbidden, "This token is confined to the agent %q. It can only list and call that agent's tools, and see its calls and questions.", id.Agent))

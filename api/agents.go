@@ -83,9 +83,6 @@ func (h *handler) putAgent(r request) error {
 	if err != nil {
 		return err
 	}
-	if owner := r.QueryParam("caller"); owner != "" && owner != r.id.Name {
-		return reply.Errorf(errcode.Forbidden, "An agent is registered by its own caller, so caller= cannot name another here.")
-	}
 	r.caller.Agent = r.pathParam("id")
 	agent, err := h.reg.PutAgent(r.ctx(), r.caller, registry.AgentSpec{
 		Host: body.Host, Title: body.Title, Tools: body.Tools, Include: body.Include, Exclude: body.Exclude, TTL: ttl,
@@ -117,16 +114,25 @@ func (h *handler) endAgent(r request) error {
 
 func (h *handler) reportCall(r request) error {
 	var body struct {
-		registry.Report
-		StartedAt string `json:"started_at"` // as text, so that a wrong one is named
+		Key        string          `json:"key"`
+		Tool       string          `json:"tool"`
+		Arguments  json.RawMessage `json:"arguments"`
+		Result     json.RawMessage `json:"result"`
+		Status     string          `json:"status"`
+		Error      string          `json:"error"`
+		StartedAt  string          `json:"started_at"` // as text, so that a wrong one is named
+		DurationMS float64         `json:"duration_ms"`
 	}
 	if err := h.readJSON(r, &body); err != nil {
 		return err
 	}
-	if body.StartedAt != "" && body.Report.StartedAt.UnmarshalText([]byte(body.StartedAt)) != nil {
+	report := registry.Report{
+		Key: body.Key, Tool: body.Tool, Arguments: body.Arguments, Result: body.Result, Status: body.Status, Error: body.Error, DurationMS: body.DurationMS,
+	}
+	if body.StartedAt != "" && report.StartedAt.UnmarshalText([]byte(body.StartedAt)) != nil {
 		return reply.Errorf(errcode.BadRequest, "started_at is %.100q, but must be %s.", body.StartedAt, timeFormat)
 	}
-	record, err := h.reg.ReportCall(r.ctx(), r.caller, body.Report)
+	record, err := h.reg.ReportCall(r.ctx(), r.caller, report)
 	if err != nil {
 		return err
 	}
@@ -164,7 +170,7 @@ func (h *handler) mintToken(r request) error {
 		return err
 	}
 	h.reg.RecordAudit(r.ctx(), registry.AuditEntry{Action: "token.issue", Target: id.ID, Detail: fmt.Sprintf("agent %s, scope %s", id.Agent, id.Scope)})
-	return sendJSON(r, http.StatusOK, map[string]any{"token": token, "expires_at": id.Expires.UTC()})
+	return sendJSON(r, http.StatusOK, map[string]string{"token": token})
 }
 
 func (h *handler) agentTimeline(r request) error {

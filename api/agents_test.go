@@ -84,6 +84,28 @@ func TestBadAgentsAreRefusedAndChangeNothing(t *testing.T) {
 	r.explains(r.call, "agent=a&tool=x", "ok")
 }
 
+func TestAParameterWithAnUnescapedCharacterStillCounts(t *testing.T) {
+	r := newRack(t, Options{})
+	for query, id := range map[string]string{"agent=a;b": "a;b", "agent=%zz": "%zz", "agent=%61%": "a%", "x=%&agent=a%3Bb": "a;b"} {
+		r.do(r.call, "POST /api/v2/tools/fix.echo/call?"+query).fails("not_found", fmt.Sprintf("no agent %q", id))
+	}
+	r.do(r.read, "GET /api/v2/tools?name=shop.refund/100%").is(200, "tools.#.name", `["shop.refund/100%"]`)
+}
+
+func TestABodyOfTheWrongTypeIsToldWhatBelongs(t *testing.T) {
+	r := newRack(t, Options{})
+	r.do(r.call, "PUT /api/v2/agents/a").is(200)
+	for line, want := range map[string]string{
+		`PUT /api/v2/agents/a {"include":"x"}`:                `"include" has a JSON string where a list belongs`,
+		`POST /api/v2/agents/a/calls {"key":7}`:               `"key" has a JSON number where a string belongs`,
+		`POST /api/v2/agents/a/calls {"duration_ms":"5"}`:     `"duration_ms" has a JSON string where a 64-bit number belongs`,
+		`POST /api/v2/tools/fix.echo/call {"repair":"yes"}`:   `"repair" has a JSON string where true or false belongs`,
+		`POST /api/v2/prompts/fix.greet/get {"arguments":[]}`: `"arguments" has a JSON array where an object belongs`,
+	} {
+		r.do(r.call, line).fails("bad_request", want)
+	}
+}
+
 func TestAgentsAreTheirCallersOwn(t *testing.T) {
 	r := newRack(t, Options{})
 	bob := r.token(Token{Scope: "call", Name: "bob"})

@@ -45,14 +45,19 @@ func sendAnswer(r request, answer *registry.Answer) error {
 	if !budget.IsLarge(answer.Result) {
 		return sendJSON(r, http.StatusOK, answerBody(r, answer))
 	}
-	rest := *answer
-	rest.Result = nil
-	message, _ := toolMessage(r, answer, nil) // prepareMessage has checked the parameters
 	var body budget.Body
-	body.AddObject(jsontree.MustMarshal(rest).Fields().Set("result", reply.OneLine(answer.Result)).Set("message", jsontree.Raw(message)))
+	body.AddObject(answerFields(r, answer))
 	body.AddString("\n")
 	r.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 	return sendBody(r.Response(), body)
+}
+
+// answerFields is answerBody with no copy of the result, and no line break.
+func answerFields(r request, answer *registry.Answer) jsontree.Fields {
+	rest := *answer
+	rest.Result = nil
+	message, _ := toolMessage(r, answer, nil) // prepareMessage has checked the parameters
+	return jsontree.MustMarshal(rest).Fields().Set("result", reply.OneLine(answer.Result)).Set("message", reply.OneLine(message))
 }
 
 // callContext is the request's context, with what a call must know while it waits for confirmation.
@@ -107,6 +112,8 @@ func (h *handler) streamCall(r request, call registry.Call) error {
 	}
 	release()
 	switch {
+	case failure == nil && budget.IsLarge(answer.Result):
+		return out.object("result", answerFields(r, answer))
 	case failure == nil:
 		return out.event("result", answerBody(r, answer))
 	case r.Response().Committed:

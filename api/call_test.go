@@ -54,6 +54,18 @@ func TestStreamedCall(t *testing.T) {
 	r.await(r.call, "GET /api/v2/calls/2", "status", "cancelled")
 }
 
+func TestAStreamedResultIsTheSameAsAPlainOne(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, Options{})
+	for _, size := range []string{"5", "300000"} {
+		line := `POST /api/v2/tools/fix.big/call?format=openai&tool_call_id=c {"arguments":{"bytes":` + size + `}}`
+		events := r.listen(r.call, line)
+		events.Buffer(nil, 1<<20)
+		streamed := answer{body: []byte(strings.TrimPrefix(events.next(), "result "))}
+		r.do(r.call, line).is(200, "[tool,result,message]", streamed.get("[tool,result,message]"))
+	}
+}
+
 func TestHistoryAndStats(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, Options{})

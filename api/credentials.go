@@ -62,3 +62,13 @@ func (h *handler) byCaller(next action) action {
 		return next(r)
 	}
 }
+
+// forOneself refuses a caller= that names another, since the request would set things up for the token's own caller.
+func forOneself(next action) action {
+	return func(r request) error {
+		if name := r.QueryParam("caller"); name != "" && name != r.id.Name {
+			return reply.Errorf(errcode.Forbidden, "Each caller does this for itself, so caller= cannot name another here. Use a token of %.200q.", name)
+		}
+		return next(r)
+	}
+}

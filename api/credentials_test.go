@@ -25,6 +25,10 @@ func TestCallersSetTheirOwnCredentials(t *testing.T) {
 		r.do(r.read, line).fails("forbidden", "call scope")
 	}
 	r.do(r.admin, put).fails("forbidden", "--name")
+	root := r.token(Token{Scope: "admin", Name: "root"})
+	for _, line := range []string{"PUT " + route, "POST /api/v2/servers/own/login", "POST /api/v2/servers/own/login/confirm", "PUT /api/v2/agents/chat"} {
+		r.do(root, line+`?caller=ada {"KEY": "key-of-ada"}`).fails("forbidden", `a token of "ada"`)
+	}
 	r.do(r.token(Token{Scope: "call", Name: "ada", Profile: "viewer"}), put).fails("not_found", "own")
 	r.do(r.call, "PUT "+route+` {"KEY": ["key-of-ada"]}`).fails("bad_request", "strings").lacks("key-of-ada")
 

@@ -47,7 +47,7 @@ func TestConditionalPut(t *testing.T) {
 	r.await(r.admin, "GET /api/v2/servers/mine", "state", "connected").is(200, "etag", first).hasHeader("Etag", first)
 	r.do(r.admin, put("***"), "If-Match", `"other", `+first).is(200).hasHeader("Etag", first)
 
-	second := r.do(r.admin, put("two"), "If-Match", first).is(200).get("etag")
+	second := r.do(r.admin, put("two"), "If-Match", strings.Trim(first, `"`)).is(200).get("etag")
 	r.do(r.admin, put("three"), "If-Match", first).fails("precondition_failed", "has changed")
 
 	var saved atomic.Int32

@@ -3,13 +3,36 @@ package api
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/labstack/echo/v4"
+
 	"github.com/toolrack/toolrack/api/internal/reply"
 	"github.com/toolrack/toolrack/internal/errcode"
 )
+
+// escapeOrStray matches an escape in a query, or a character that should have been escaped.
+var escapeOrStray = regexp.MustCompile(`;|%([0-9A-Fa-f]{2})?`)
+
+// keepWholeQuery makes a semicolon or a stray percent sign stand for itself. Go drops a parameter that has one, and a
+// request that loses its agent= or a filter would be answered for more tools than it asked for.
+func keepWholeQuery(c echo.Context) {
+	query := c.Request().URL.RawQuery
+	if _, err := url.QueryUnescape(query); err == nil && !strings.Contains(query, ";") {
+		return
+	}
+	mended := c.Request().Clone(c.Request().Context())
+	mended.URL.RawQuery = escapeOrStray.ReplaceAllStringFunc(query, func(match string) string {
+		if len(match) > 1 {
+			return match
+		}
+		return url.QueryEscape(match)
+	})
+	c.SetRequest(mended)
+}
 
 // QueryParam spares a request with no query the parsing of one.
 func (r request) QueryParam(name string) string {

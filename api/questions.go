@@ -3,6 +3,8 @@ package api
 import (
 	"net/http"
 
+	"github.com/toolrack/toolrack/api/internal/reply"
+	"github.com/toolrack/toolrack/internal/errcode"
 	"github.com/toolrack/toolrack/registry"
 )
 
@@ -26,10 +28,22 @@ func (h *handler) answerQuestion(r request) error {
 		return err
 	}
 	id := r.pathParam("id")
-	if err := h.reg.AnswerQuestion(r.ctx(), r.caller, id, body); err != nil {
+	if err := h.answerAs(r, id, body); err != nil {
 		return err
 	}
 	return sendJSON(r, http.StatusOK, map[string]string{"id": id, "action": body.Action})
+}
+
+// answerAs lets an admin who has named another caller's agent answer as itself: a confirmation, but no server's question.
+func (h *handler) answerAs(r request, id string, answer registry.Reply) error {
+	if r.isOwn() {
+		return h.reg.AnswerQuestion(r.ctx(), r.caller, id, answer)
+	}
+	err := h.reg.AnswerQuestion(r.ctx(), r.id.Caller(), id, answer)
+	if refusal := reply.Expected(err); refusal != nil && refusal.Code == errcode.NotFound {
+		return reply.OthersAgent(r.caller)
+	}
+	return err
 }
 
 func questionEvent(q registry.Question, open bool) event {

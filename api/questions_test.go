@@ -75,6 +75,22 @@ func TestAnAgentsQuestionIsForItsOwnerAndItsToken(t *testing.T) {
 	}
 }
 
+func TestAnAdminAnswersAConfirmationWithTheParametersThatListedIt(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, Options{})
+	r.write("config.json", `{"mcpServers": {"fix": {"command": FIXTURE, "env": {"API_KEY": "hunter2-hunter2"}}}, "profiles": {"wary": {"confirm": ["fix.echo"]}}}`)
+	r.await(r.admin, "GET /api/v2/profiles", "profiles.#.name", `["wary"]`)
+	r.do(r.token(Token{Scope: "call", Name: "ada", Profile: "wary"}), "PUT /api/v2/agents/chat").is(200)
+	call := r.listen(r.call, "POST /api/v2/tools/fix.echo/call?agent=chat")
+	const about = "?agent=chat&caller=ada"
+	id := r.await(r.admin, "GET /api/v2/questions"+about, "questions.#", "1").get("questions.0.id")
+	answer := "POST /api/v2/questions/" + id + "/answer" + about + ` {"action":"accept"}`
+	r.do(r.call, answer).fails("forbidden", "Only an admin")
+	r.do(r.admin, answer).is(200)
+	r.do(r.admin, answer).fails("conflict", "no longer open")
+	call.until(`result {"id":1`)
+}
+
 func TestHangingUpClosesAQuestion(t *testing.T) {
 	t.Parallel()
 	r := newAskingRack(t)

@@ -89,11 +89,15 @@ func sendServer(r request, server *registry.Server) error {
 	return sendJSON(r, http.StatusOK, r.redacted(server))
 }
 
-// etags lists the tags in a request's header. It ignores W/, which a proxy adds when it compresses an answer.
+// etags lists the tags in a request's header. It ignores W/, which a proxy adds when it compresses an answer, and
+// puts back the quotes that a shell has taken.
 func etags(r request, header string) (tags []string) {
 	for _, line := range r.Request().Header.Values(header) {
 		for tag := range strings.SplitSeq(line, ",") {
-			tags = append(tags, strings.TrimPrefix(strings.TrimSpace(tag), "W/"))
+			if tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/"); tag != "*" && !strings.HasPrefix(tag, `"`) {
+				tag = `"` + tag + `"`
+			}
+			tags = append(tags, tag)
 		}
 	}
 	return tags

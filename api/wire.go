@@ -89,10 +89,8 @@ func decodeJSON(body []byte, v any) error {
 		return reply.Errorf(errcode.BadRequest, "The body has more text after its JSON value.")
 	case isWrongType && wrongType.Field == "":
 		return reply.Errorf(errcode.BadRequest, "The body must be a JSON object, not a JSON %s.", wrongType.Value)
-	case isWrongType && wrongType.Type.Kind() == reflect.String: // Field names a map, and not the key in it
-		return reply.Errorf(errcode.BadRequest, "In the body, %.200q has a JSON %s where a string belongs.", wrongType.Field, wrongType.Value)
-	case isWrongType:
-		return reply.Errorf(errcode.BadRequest, "In the body, %.200q cannot be a JSON %s.", wrongType.Field, wrongType.Value)
+	case isWrongType: // Field may name a list or a map, and not the item in it
+		return reply.Errorf(errcode.BadRequest, "In the body, %.200q has a JSON %.50s where %s belongs.", wrongType.Field, wrongType.Value, jsonType(wrongType.Type))
 	case strings.Contains(err.Error(), "exceeded max depth"):
 		return reply.Errorf(errcode.TooLarge, "The body nests deeper than the limit on JSON nesting.")
 	case strings.HasPrefix(err.Error(), "json: unknown field "):
@@ -100,6 +98,22 @@ func decodeJSON(body []byte, v any) error {
 			strings.TrimPrefix(err.Error(), "json: unknown field "), outline(reflect.TypeOf(v).Elem()), options(reflect.TypeOf(v).Elem()))
 	default:
 		return reply.Errorf(errcode.BadRequest, "The body is not the JSON that this route takes: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
+	}
+}
+
+// jsonType names the JSON that a part of a body is decoded from.
+func jsonType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	default:
+		return "a 64-bit number"
 	}
 }
 
@@ -126,11 +140,15 @@ func isOption(field reflect.StructField) bool {
 }
 
 // options names the keys that an outline leaves out, as the end of a sentence.
-func options(t reflect.Type) (text string) {
+func options(t reflect.Type) string {
+	var keys []string
 	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
 		if key, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); isOption(t.Field(i)) {
-			text += ", and optionally " + strconv.Quote(key)
+			keys = append(keys, strconv.Quote(key))
 		}
 	}
-	return text
+	if keys == nil {
+		return ""
+	}
+	return ", and optionally " + strings.Join(keys, " and ")
 }

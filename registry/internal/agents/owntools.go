@@ -99,7 +99,6 @@ type ownTool struct {
 	Name              string             `json:"name"`
 	Title             string             `json:"title"`
 	Desc              string             `json:"desc"`
-	Description       string             `json:"description"` // as MCP and most hosts call the instructions
 	Instructions      string             `json:"instructions"`
 	BlockTypes        []string           `json:"block_types"`
 	Kind              string             `json:"kind"`
@@ -182,7 +181,6 @@ func (t *ownTool) definition(entry jsontree.Raw) *definition.Tool {
 			Destructive *bool `json:"destructiveHint,omitempty"`
 		}{t.ReadOnly, t.Destructive}))
 	}
-	instructions := cmp.Or(t.Instructions, t.Description)
 	sent := jsontree.MustMarshal(struct {
 		Name         string          `json:"name"`
 		Title        string          `json:"title,omitempty"`
@@ -190,7 +188,7 @@ func (t *ownTool) definition(entry jsontree.Raw) *definition.Tool {
 		InputSchema  json.RawMessage `json:"inputSchema"`
 		OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 		Annotations  json.RawMessage `json:"annotations,omitempty"`
-	}{t.Name, t.Title, definition.Description(t.Desc, instructions), t.InputSchema, t.OutputSchema, t.Annotations})
-	listing := definition.Listing{Desc: cmp.Or(t.Desc, instructions), Instructions: instructions, BlockTypes: t.BlockTypes, Kind: t.Kind, IsMCP: t.IsMCP}
+	}{t.Name, t.Title, definition.Description(t.Desc, t.Instructions), t.InputSchema, t.OutputSchema, t.Annotations})
+	listing := definition.Listing{Desc: cmp.Or(t.Desc, t.Instructions), Instructions: t.Instructions, BlockTypes: t.BlockTypes, Kind: t.Kind, IsMCP: t.IsMCP}
 	return definition.ParseOwn(json.RawMessage(sent), listing, t.Parameters, entry)
 }
