@@ -23,6 +23,7 @@ export function ask(near, { title, verb, danger, act }, ...content) {
       dialog.close("confirmed");
     } catch (error) {
       store.set({ busy: false, problem: /** @type {Error} */ (error).message });
+      end.scrollIntoView({ block: "nearest" });
     }
   }
   const footer = ({ busy, problem } = store.state) => [
@@ -34,6 +35,7 @@ export function ask(near, { title, verb, danger, act }, ...content) {
       h("button", { class: danger ? "danger" : "primary", "aria-disabled": busy || null }, verb),
     ),
   ];
+  const end = mount(h("div.stack"), [store], footer);
   /** @type {HTMLDialogElement} */
   const dialog = h(
     "dialog",
@@ -43,7 +45,7 @@ export function ask(near, { title, verb, danger, act }, ...content) {
       { onsubmit, oninput: () => store.set({ problem: "" }) },
       h("h2", title),
       content,
-      mount(h("div.stack"), [store], footer),
+      end,
     ),
   );
   near.closest(".frame")?.append(dialog);

@@ -29,6 +29,18 @@ test("command lines and variables are read as people paste them", () => {
   expect(readPairs(`-H "Authorization: Bearer $TOKEN" \\`, ":", {})).toEqual({ Authorization: "Bearer $TOKEN" });
 });
 
+test("an error comes into sight when the dialog is taller than the window", async ({ page, rack, visit }) => {
+  await rack.serve({});
+  await page.setViewportSize({ width: 800, height: 400 });
+  await visit("servers");
+  await button(page, "Add server").click();
+  await box(page, "URL").fill("example");
+  await box(page, "Name").fill("local");
+  await page.keyboard.press("Enter");
+  await expect(problem(page)).toContainText("URL:");
+  await expect(problem(page)).toBeInViewport();
+});
+
 test("what is pasted into Add reaches the server, and errors name their field", async ({ page, rack, visit }) => {
   await rack.serve({});
   await rack.api("PUT", "servers/taken", { url: "http://127.0.0.1/mcp", disabled: true });

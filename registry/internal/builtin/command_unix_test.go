@@ -66,7 +66,7 @@ func TestCommandsLeaveNothingRunning(t *testing.T) {
 	checkGone()
 
 	_, err := r.tools["shell"].Run(t.Context(), encode(args{"command": holder + "yes", "timeout_seconds": 0.2}))
-	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "time limit of 200ms") {
+	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "time limit of 200ms") || strings.Contains(err.Error(), "context") {
 		t.Errorf("timed out: %v", err)
 	}
 	checkGone()

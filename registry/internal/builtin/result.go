@@ -70,8 +70,14 @@ func runeStart(text []byte, at int) int {
 	return at
 }
 
+// A timeLimitError is a [context.DeadlineExceeded] in words for the caller.
+type timeLimitError struct{ limit time.Duration }
+
+func (e timeLimitError) Error() string { return "stopped at the time limit of " + e.limit.String() }
+func (timeLimitError) Unwrap() error   { return context.DeadlineExceeded }
+
 func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("stopped at the time limit of %s: %w", limit, context.DeadlineExceeded))
+	return context.WithTimeoutCause(ctx, limit, timeLimitError{limit})
 }
 
 // whyStopped returns ctx's error, or its cause if that describes a time limit.

@@ -102,6 +102,9 @@ func (l *loader) read(paths []string) ([]*file, error) {
 			other.settings = append(other.settings, f.root)
 			other.unapplied = distinct(slices.Concat(other.unapplied, f.unapplied))
 		}
+		if slices.Contains(ownPaths(), f.path) { // nobody has to name it, and "adopt --undo" leaves it empty
+			continue
+		}
 		limits := func(m *jsontree.Node) bool { return matchAny(policySettings, m.Key) }
 		if !slices.ContainsFunc(f.root.Members(), isDeclaration) && (len(files) == 1 || !slices.ContainsFunc(f.root.Members(), limits)) {
 			l.warn(f, "It defines no servers.")

@@ -114,6 +114,13 @@ func TestSettingsWithNoServers(t *testing.T) {
 	}
 }
 
+func TestToolracksOwnFileMayHaveNoServers(t *testing.T) {
+	for name, value := range homeVariables(t.TempDir()) {
+		t.Setenv(name, value)
+	}
+	equal(t, len(load(t, write(t, "", DefaultOwnFile(), "mcpServers: {}")).Warnings), 0)
+}
+
 func TestOneBadEntryCostsOnlyItself(t *testing.T) {
 	for entry, want := range map[string]string{
 		`null`:                                                "must be a map",
