@@ -40,13 +40,7 @@ export function ask(near, { title, verb, danger, act }, ...content) {
   const dialog = h(
     "dialog",
     { "aria-label": title },
-    h(
-      "form.stack",
-      { onsubmit, oninput: () => store.set({ problem: "" }) },
-      h("h2", title),
-      content,
-      end,
-    ),
+    h("form.stack", { onsubmit, oninput: () => store.set({ problem: "" }) }, h("h2", title), content, end),
   );
   near.closest(".frame")?.append(dialog);
   dialog.showModal();
