@@ -3,7 +3,6 @@ package search
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/toolrack/toolrack/registry/internal/words"
 )
@@ -37,37 +36,20 @@ func Text(name, description string) string {
 	return strings.Join(slices.Collect(words.Split(name)), " ") + ": " + strings.TrimSpace(description)
 }
 
-// similarities compares the query with each document. That is most of a search's work, so the cores share it.
-func (m Meaning) similarities() []float32 {
-	const portion = 1024
-	query, all := m.Query.pack(), make([]float32, len(m.Documents))
-	var workers sync.WaitGroup
-	for start := 0; start < len(all); start += portion {
-		workers.Go(func() {
-			for i := start; i < min(start+portion, len(all)); i++ {
-				if v := m.Documents[i]; v != nil {
-					all[i] = query.similarity(v)
-				}
-			}
-		})
-	}
-	workers.Wait()
-	return all
-}
-
 // nearness rates each document from 0, for one that is no nearer to the query than the average, to 1 for the nearest.
 // Models differ in their range of similarities, and this scale does not. cutoff is the least that finds a document.
 func (m Meaning) nearness() (rates []float32, cutoff float32) {
 	if m.Query == nil {
 		return nil, 0
 	}
-	rates = m.similarities()
+	query, rates := m.Query.pack(), make([]float32, len(m.Documents))
 	var nearest [maxNearest]float32 // ascending
 	var sum, count float32
 	for i, v := range m.Documents {
 		if v == nil {
 			continue
 		}
+		rates[i] = query.similarity(v)
 		sum, count = sum+rates[i], count+1
 		if rates[i] > nearest[0] && (m.Excludes == nil || !m.Excludes(i)) {
 			nearest[0] = rates[i]

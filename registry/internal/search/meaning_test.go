@@ -37,13 +37,6 @@ func TestPackingChangesNoSimilarity(t *testing.T) {
 	}
 }
 
-func TestEveryDocumentIsCompared(t *testing.T) {
-	v := NewVector([]float32{1})
-	if got := (Meaning{Query: v, Documents: slices.Repeat([]*Vector{v}, 2500)}).similarities(); len(got) != 2500 || slices.Min(got) < 0.99 {
-		t.Errorf("of %d similarities the least is %v", len(got), slices.Min(got))
-	}
-}
-
 func TestSearchWithMeaning(t *testing.T) {
 	x, query, far := indexOf(palette), NewVector([]float32{1, 0}), NewVector([]float32{0, 1})
 	for _, c := range []struct{ why, query, near, without, want string }{
