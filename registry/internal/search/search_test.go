@@ -140,7 +140,7 @@ func TestEverydayVerbsFindCreate(t *testing.T) {
 		mcpTool("s", "create_note", "Create a note."),
 	})
 	for _, verb := range []string{"write", "save", "add", "make"} {
-		if got := x.Search(verb + " a note", Meaning{}); got[0] != 3 {
+		if got := x.Search(verb+" a note", Meaning{}); got[0] != 3 {
 			t.Errorf("%s finds %v", verb, got)
 		}
 	}
