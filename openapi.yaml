@@ -696,8 +696,8 @@ paths:
         - $ref: "#/components/parameters/Caller"
         - $ref: "#/components/parameters/Agent"
         - {name: failed, in: query, schema: {type: boolean, default: false}, description: "If true, only the calls that stats counts as failed: those that ended with any status but ok."}
-        - {name: after_id, in: query, schema: {type: integer, minimum: 0}, description: Only the calls that come after this one. 0 is the beginning.}
-        - {name: before_id, in: query, schema: {type: integer, minimum: 1}, description: "Only the calls that come before this one. Without after_id, the page is the one just before it, and a positive offset counts backwards."}
+        - {name: after_id, in: query, schema: {type: integer, format: int64, minimum: 0}, description: Only the calls that come after this one. 0 is the beginning.}
+        - {name: before_id, in: query, schema: {type: integer, format: int64, minimum: 1}, description: "Only the calls that come before this one. Without after_id, the page is the one just before it, and a positive offset counts backwards."}
       responses:
         "200":
           description: A page of calls.
@@ -767,8 +767,8 @@ paths:
       summary: Who changed what, who answered which question, and what was refused, oldest first
       security: [bearer: [admin]]
       parameters:
-        - {name: after_id, in: query, schema: {type: integer, minimum: 0}, description: Only the entries after this one. No entry is ever added before one that you have read.}
-        - {name: before_id, in: query, schema: {type: integer, minimum: 1}, description: Only the entries before this one.}
+        - {name: after_id, in: query, schema: {type: integer, format: int64, minimum: 0}, description: Only the entries after this one. No entry is ever added before one that you have read.}
+        - {name: before_id, in: query, schema: {type: integer, format: int64, minimum: 1}, description: Only the entries before this one.}
         - {name: caller, in: query, schema: {type: string}}
         - {name: refused, in: query, schema: {type: boolean}, description: Whether the outcome is other than ok.}
         - {name: latest, in: query, schema: {type: boolean, default: false}, description: "The last page of those that match, not the first."}

@@ -106,6 +106,23 @@ func TestABodyOfTheWrongTypeIsToldWhatBelongs(t *testing.T) {
 	}
 }
 
+func TestAnAgentsCallsOutlastItsProfile(t *testing.T) {
+	r := newRack(t, Options{})
+	viewer := r.token(Token{Scope: "call", Name: "ada", Profile: "viewer"})
+	r.do(viewer, "PUT /api/v2/agents/a").is(200)
+	r.do(viewer, `POST /api/v2/agents/a/calls {"tool":"own"}`).is(200)
+	confined := r.mint(r.call, "a", `{"scope":"call"}`)
+	r.write("config.json", "{}")
+	r.await(r.call, "GET /api/v2/tools?agent=a", "code", "forbidden")
+	for route, count := range map[string]string{"calls": "total", "calls/1": "id", "stats": "total_calls"} {
+		line := "GET /api/v2/" + route + "?agent=a"
+		r.do(r.call, line).is(200, count, "1")
+		r.do(r.admin, line).is(200, count, "1")
+		r.do(viewer, line).fails("forbidden", "viewer")
+		r.do(confined, line).fails("forbidden", "viewer")
+	}
+}
+
 func TestAgentsAreTheirCallersOwn(t *testing.T) {
 	r := newRack(t, Options{})
 	bob := r.token(Token{Scope: "call", Name: "bob"})

@@ -22,6 +22,7 @@ func (h *handler) route() {
 	// These take an agent's own token too, and ?agent=.
 	agentRead := func(next action) echo.HandlerFunc { return h.admitted(auth.Read, confinedToo)(h.byAgent(next)) }
 	agentCall := func(next action) echo.HandlerFunc { return h.admitted(auth.Call, confinedToo)(h.byAgent(next)) }
+	history := func(next action) echo.HandlerFunc { return h.admitted(auth.Call, confinedToo)(h.byAgentsCalls(next)) }
 
 	get("/healthz", h.health)
 	get("/readyz", h.readiness)
@@ -83,9 +84,9 @@ func (h *handler) route() {
 	get("/api/v2/questions", agentCall(h.listQuestions))
 	h.POST("/api/v2/questions/:id/answer", agentCall(h.answerQuestion))
 
-	get("/api/v2/calls", agentCall(h.listCalls))
-	get("/api/v2/calls/:id", agentCall(h.getCall))
-	get("/api/v2/stats", agentCall(h.stats))
+	get("/api/v2/calls", history(h.listCalls))
+	get("/api/v2/calls/:id", history(h.getCall))
+	get("/api/v2/stats", history(h.stats))
 	get("/api/v2/changes", read(h.listChanges))
 	get("/api/v2/audit", admin(h.listAudit))
 }
