@@ -76,6 +76,13 @@ func (b *Body) AddObject(members jsontree.Fields) {
 	b.AddString("}")
 }
 
+// CopyParts makes the body keep its own copy of each large part.
+func (b *Body) CopyParts() {
+	for i, part := range b.parts {
+		b.parts[i] = slices.Clone(part)
+	}
+}
+
 // Len returns the number of bytes.
 func (b Body) Len() int {
 	size := len(b.tail)

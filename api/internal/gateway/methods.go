@@ -21,7 +21,9 @@ type request struct {
 	params   jsontree.Fields
 	exchange *exchange
 	readOnly bool           // it may run only a tool that is marked so
-	shared   *budget.Shared // set if the result is a large list from the discovery cache
+	shared   *budget.Shared // set if the result's first member is a large list from the discovery cache
+	// upstreamBytes is the size of the server's result, whose memory the response refers to.
+	upstreamBytes int
 	// beforeResponse wait until the client has been sent what must not follow the response.
 	beforeResponse []func()
 }
@@ -134,7 +136,7 @@ func (c *client) respond(ctx context.Context, m mcpwire.Message, x *exchange) (a
 	if c.modern() {
 		result = c.gateway.withModernMembers(result, entry.cacheScope)
 	}
-	return resultResponse(m.ID, result, r.shared)
+	return r.resultResponse(result)
 }
 
 // run waits while the caller is over its share of the budget, and then calls the method's handler.

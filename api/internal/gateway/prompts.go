@@ -82,5 +82,5 @@ func (r *request) complete(ctx context.Context, c *clientLists) (jsontree.Fields
 		// The gateway declares completion for all its servers, and most of them have none.
 		return jsontree.Fields{{Key: "completion", Value: jsontree.Raw(`{"values":[]}`)}}, nil
 	}
-	return upstreamResult(result, err)
+	return r.upstreamResult(result, err)
 }

@@ -66,7 +66,7 @@ func (r *request) relay(ctx context.Context, run job) (jsontree.Fields, error) {
 	case r.exchange.events:
 		back.Ask = r.askInSession
 	}
-	return upstreamResult(run(ctx, back))
+	return r.upstreamResult(run(ctx, back))
 }
 
 // answerable keeps those of a client's capabilities that let a server ask it something.
@@ -151,7 +151,7 @@ func unanswered(method string) (json.RawMessage, error) {
 func (r *request) directResponse(err error) (_ response, direct bool) {
 	if asked, ok := errors.AsType[*inputRequired](err); ok {
 		result := r.gateway.withModernMembers(asked.result, "").Set("resultType", jsontree.Quote("input_required"))
-		return resultResponse(r.id, result, nil), true
+		return r.resultResponse(result), true
 	}
 	if refused, ok := errors.AsType[*stateError](err); ok {
 		return errorResponse(r.id, rpcErrorf(jsonrpc.CodeInvalidParams, "%s", refused.text)), true

@@ -28,23 +28,27 @@ func errorResponse(id jsontree.Raw, err *mcpwire.Error) response {
 	}
 }
 
-// resultResponse copies no large member. shared is set if the result's first member is a large list from the discovery cache.
-func resultResponse(id jsontree.Raw, result jsontree.Fields, shared *budget.Shared) response {
-	r := response{id: id, ran: errcode.RanYes}
+// resultResponse refers to the result's large members instead of copying them.
+func (r *request) resultResponse(result jsontree.Fields) response {
+	answer := response{id: r.id, ran: errcode.RanYes}
 	if ran := result.Get("_meta").Get("ran").Str(); (ran == errcode.RanNo || ran == errcode.RanMaybe) && result.Get("isError").IsTrue() {
-		r.ran = ran
+		answer.ran = ran
 	}
-	if shared == nil {
+	text := &answer.text
+	if r.shared == nil {
 		for i := range result {
 			result[i].Value = reply.OneLine(result[i].Value)
 		}
-	} else if len(id) <= maxKeptIDBytes { // a longer one must count against the budget
-		r.text.Shared, result = shared, append(result[1:], result[0]) // the list goes last, so that afterList follows it
+	} else if len(r.id) <= maxKeptIDBytes { // a longer one must count against the budget
+		text.Shared, result = r.shared, append(result[1:], result[0]) // the list goes last, so that afterList follows it
 	}
-	r.text.AddString(`{"jsonrpc":"2.0","id":`)
-	r.text.Add(id)
-	r.text.AddString(`,"result":`)
-	r.text.AddObject(result)
-	r.text.AddString("}")
-	return r
+	text.AddString(`{"jsonrpc":"2.0","id":`)
+	text.Add(r.id)
+	text.AddString(`,"result":`)
+	text.AddObject(result)
+	text.AddString("}")
+	if text.Len() < r.upstreamBytes/2 { // or what was left out would stay in memory too, and the budget would not count it
+		text.CopyParts()
+	}
+	return answer
 }

@@ -16,10 +16,11 @@ import (
 
 // upstreamResult takes what the registry returned from a server, and removes the members
 // that describe Toolrack's connection to that server. The others keep their order and their text.
-func upstreamResult(body json.RawMessage, err error) (jsontree.Fields, error) {
+func (r *request) upstreamResult(body json.RawMessage, err error) (jsontree.Fields, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.upstreamBytes = len(body)
 	result := jsontree.Raw(body).Fields().Delete("resultType", "ttlMs", "cacheScope")
 	meta := slices.DeleteFunc(result.Get("_meta").Fields(), func(f jsontree.Field) bool { return strings.HasPrefix(f.Key, mcpwire.MetaPrefix) })
 	if len(meta) == 0 {

@@ -150,7 +150,7 @@ func (r *request) join(ctx context.Context, j *longJob) (jsontree.Fields, error)
 	defer context.AfterFunc(ctx, j.cancel)()
 	select {
 	case <-j.done:
-		return upstreamResult(j.result, j.err)
+		return r.upstreamResult(j.result, j.err)
 	case asked := <-j.rounds:
 		j.setCallbacks(nil)
 		state := r.suspend(ctx, j, asked)

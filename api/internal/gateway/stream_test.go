@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,5 +75,29 @@ func TestHeartbeats(t *testing.T) {
 
 func TestAnIndentedResultGoesOnOneLine(t *testing.T) {
 	result := jsontree.Raw("{\r\n \"a\": [\n\"b\\n c\"\r]\n}").Fields()
-	want(t, textOf(resultResponse(jsontree.Int(1), result, nil)), `{"jsonrpc":"2.0","id":1,"result":{"a":["b\n c"]}}`)
+	want(t, textOf((&request{id: jsontree.Int(1)}).resultResponse(result)), `{"jsonrpc":"2.0","id":1,"result":{"a":["b\n c"]}}`)
+}
+
+func TestAResponseRefersToAResultOnlyIfItSendsMostOfIt(t *testing.T) {
+	large := strings.Repeat("x", 100_000)
+	larger := `"` + large + large + `"`
+	for name, c := range map[string]struct {
+		rest   string
+		copied bool
+	}{
+		"all of it is sent":        {`"other":` + larger, false},
+		"a list for an old client": {`"structuredContent":[` + larger + `]`, true},
+		"reserved _meta":           {`"_meta":{"` + mcpwire.MetaPrefix + `x":` + larger + `}`, true},
+		"a duplicate key":          {`"other":` + larger + `,"other":1`, true},
+		"indentation":              {`"other":[` + strings.Repeat("\n ", 100_000) + `]`, true},
+	} {
+		body := []byte(`{"content":["` + large + `"],` + c.rest + `}`)
+		r := &request{id: jsontree.Int(1)}
+		result, _ := r.upstreamResult(body, nil) // fails only if it is given an error
+		answer := r.resultResponse(repairToolResult(result, false))
+		clear(body)
+		if copied := strings.Contains(textOf(answer), large); copied != c.copied {
+			t.Errorf("%s: copied is %t", name, copied)
+		}
+	}
 }
