@@ -121,7 +121,7 @@ func (c *client) respond(ctx context.Context, m mcpwire.Message, x *exchange) (a
 	}()
 	entry := methods[m.Method]
 	if fault := r.check(entry, m.Params.Kind()); fault != nil {
-		return errorResponse(m.ID, fault.OfCall(m.Method, errcode.RanNo))
+		return errorResponse(m.ID, fault.OfCall(m.Method, ranIfRefused(r.params.Get("requestState"))))
 	}
 	result, err := r.run(ctx, entry)
 	if direct, ok := r.directResponse(err); ok {

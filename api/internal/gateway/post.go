@@ -211,7 +211,7 @@ func (c *client) checkMessage(r *http.Request, p *post, m mcpwire.Message) error
 		fault = checkLegacy(r, p, m)
 	}
 	if fault != nil {
-		return &rejection{m.ID, fault}
+		return &rejection{m.ID, fault.OfCall(m.Method, ranIfRefused(m.Params.Get("requestState")))}
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/toolrack/toolrack/internal/mcpwire"
 )
 
 func TestFailedCallsSayWhetherTheyRan(t *testing.T) {
@@ -20,6 +22,14 @@ func TestFailedCallsSayWhetherTheyRan(t *testing.T) {
 		want(r, w.call("fx__fail", `{}`), `"isError":true`, `!"ran"`)
 		want(r, w.ask("prompts/get", `{"name":"absent"}`), `"error":{`, `!"ran"`)
 	})
+}
+
+func TestCallsThatBreakTheProtocolSayWhetherTheyRan(t *testing.T) {
+	w := newRig(t, "{}").declaring(modern, "", takesForms)
+	want(t, w.call("fx__echo", `{}`, mcpwire.HeaderName, "other"), "-32020", `"ran":"no"`, "did not run")
+	want(t, w.ask("tools/call", `{"name":"fx__echo","inputResponses":7}`), "400 ", `"code":"bad_request"`, `"ran":"no"`)
+	want(t, w.ask("tools/call", `{"name":"fx__echo","requestState":"used"}`), "400 ", `"code":"bad_request"`, `"ran":"maybe"`, "may have run")
+	want(t, w.ask("prompts/get", `{"name":"absent","requestState":"used"}`), "400 ", `"code":"bad_request"`, `!"ran"`)
 }
 
 func TestACancellationMayArriveBeforeItsCall(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolrack/toolrack/api/internal/reply"
@@ -154,7 +153,8 @@ func (r *request) directResponse(err error) (_ response, direct bool) {
 		return r.resultResponse(result), true
 	}
 	if refused, ok := errors.AsType[*stateError](err); ok {
-		return errorResponse(r.id, rpcErrorf(jsonrpc.CodeInvalidParams, "%s", refused.text)), true
+		fault := r.rpcError(reply.Errorf(errcode.BadRequest, "%s", refused.text))
+		return errorResponse(r.id, fault.OfCall(r.method, ranIfRefused(r.params.Get("requestState")))), true
 	}
 	// Of the two codes, modern revisions have only that of a missing capability, and legacy ones only that of a URL to open.
 	if sent, ok := errors.AsType[*relay.ClientError](err); ok && r.modern() == (sent.Code == mcp.CodeMissingRequiredClientCapabilities) {

@@ -119,6 +119,14 @@ func (r *request) continues(entry method) bool {
 	return r.modern() && entry.nameParam != "" && !isAbsent(r.params.Get("requestState"))
 }
 
+// ranIfRefused says whether the tool of a refused request has run. With a requestState, an earlier request began the call.
+func ranIfRefused(requestState jsontree.Raw) string {
+	if isAbsent(requestState) {
+		return errcode.RanNo
+	}
+	return errcode.RanMaybe
+}
+
 // continueJob gives the client's answers to the job that waits for them, and returns its result or its next questions.
 func (r *request) continueJob(ctx context.Context) (jsontree.Fields, error) {
 	responses, err := r.inputResponses()
