@@ -63,7 +63,7 @@ func ResponseOf(w http.ResponseWriter) *Response {
 // SetCaller says whose response this is. Call it before any other method.
 func (r *Response) SetCaller(caller string) { r.hold.caller = caller }
 
-// LiftQueueLimit lets the kernel queue all of a cached body, which is cheaper. It takes the request's context.
+// LiftQueueLimit lets WriteBody have the kernel queue all of a cached body, which is cheaper. It takes the request's context.
 func (r *Response) LiftQueueLimit(ctx context.Context) { r.connection = ctx }
 
 // Written returns how many bytes of the body were written.

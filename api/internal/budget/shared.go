@@ -8,7 +8,7 @@ import (
 // sharedPace has large chunks, because sending a cached tool list must be cheap. A client needs longer for each.
 var sharedPace = pace{chunkBytes: 4 << 20, grace: 15 * time.Second}
 
-// Shared stands for bytes that many responses send without copying them. They count once, against the response that
+// Shared accounts for bytes that many responses send without copying them. They count once, against the response that
 // began first, and not at all while a cache has them anyway. The zero value is ready to use.
 type Shared struct {
 	// Budget.mu guards these.

@@ -96,13 +96,13 @@ func titleOf(clientInfo jsontree.Raw) string {
 	return strings.TrimSpace(cmp.Or(clientInfo.Get("title").Str(), clientInfo.Get("name").Str()) + " " + clientInfo.Get("version").Str())
 }
 
-// looksOn reports whether the client is an admin who has named another caller's agent.
-func (c *client) looksOn() bool { return c.agent.owner.Name != c.account.name }
+// namesOthersAgent reports whether the client is an admin who has named another caller's agent.
+func (c *client) namesOthersAgent() bool { return c.agent.owner.Name != c.account.name }
 
 // caller is who the client is to the registry.
 func (c *client) caller() registry.Caller {
 	caller := c.agent.owner
-	if !c.agent.connected.Load() && !caller.Confined && !c.looksOn() {
+	if !c.agent.connected.Load() && !caller.Confined && !c.namesOthersAgent() {
 		caller.Agent = ""
 	}
 	return caller
@@ -112,7 +112,7 @@ func (c *client) caller() registry.Caller {
 func (c *client) connect(ctx context.Context) (release func(), err error) {
 	a, reg := c.agent, c.gateway.registry
 	// While the store is failing, registering would only make each request wait.
-	if c.looksOn() || !a.named && !a.connected.Load() && reg.Snapshot().StoreError(a.owner) != "" {
+	if c.namesOthersAgent() || !a.named && !a.connected.Load() && reg.Snapshot().StoreError(a.owner) != "" {
 		return func() {}, nil
 	}
 	release, err = c.gateway.private.ConnectClient(ctx, a.owner, a.spec, a.client)

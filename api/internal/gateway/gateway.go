@@ -79,7 +79,7 @@ type Gateway struct {
 	suspended  suspensions
 	mail       mail
 	process    string // a random name, which tells this gateway's questions from a replica's
-	// serve is Serve. A handler that named that would make the table of methods depend on itself.
+	// serve is Serve. Calling that directly from a handler would be an initialization cycle through the table of methods.
 	serve func(http.ResponseWriter, *http.Request, auth.Identity)
 }
 
@@ -96,11 +96,11 @@ func New(reg *registry.Registry, opts Options) *Gateway {
 		listCache:  newListCache(),
 		waitLimits: waitLimits,
 		sessions:   sessions{byID: map[string]*session{}},
-		store:      private.Of(reg).Sessions(),
 		answers:    newAnswerCache(opts.Budget),
 		subscribed: budget.NewQuota(maxCallerSubscriptions, "subscriptions"),
 		process:    rand.Text()[:8],
 	}
+	g.store = g.private.Sessions()
 	g.serve, g.serverText = g.Serve, jsontree.MustMarshal(g.serverInfo)
 	g.mail = mail{gateway: g, watchers: map[string]map[*watcher]bool{}}
 	return g

@@ -39,7 +39,7 @@ func (r *request) resultResponse(result jsontree.Fields) response {
 		for i := range result {
 			result[i].Value = reply.OneLine(result[i].Value)
 		}
-	} else if len(r.id) <= maxKeptIDBytes { // a longer one must count against the budget
+	} else if len(r.id) <= maxKeptIDBytes { // a longer id is not the cache's, and must count against the budget
 		text.Shared, result = r.shared, append(result[1:], result[0]) // the list goes last, so that afterList follows it
 	}
 	text.AddString(`{"jsonrpc":"2.0","id":`)

@@ -75,10 +75,11 @@ type saving struct {
 	saved    *savedSession // nil before initialize; replaced, never modified
 	stored   bool          // false while the store has not taken it
 	readAt   time.Time     // when the last reading that found it began
-	renewing bool          // a POST has begun another
+	renewing bool          // a POST has begun a new reading
 }
 
-// needsReading reports whether a POST must read the store. One does so ahead of time, so that the others never have to.
+// needsReading reports whether a POST must read the store. Once half of trustTime has passed, one POST renews the
+// reading while the others still use the old one.
 func (s *saving) needsReading() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

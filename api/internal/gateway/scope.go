@@ -17,7 +17,7 @@ func (r *request) mayCall() error {
 	if scope := r.exchange.identity.Scope; scope < auth.Call {
 		return needsCallScope(scope)
 	}
-	if r.looksOn() {
+	if r.namesOthersAgent() {
 		return reply.OthersAgent(r.agent.owner)
 	}
 	return nil

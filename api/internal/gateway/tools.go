@@ -24,7 +24,8 @@ type ToolList struct {
 	Render  func() []byte
 }
 
-// afterList ends the result, the message and the event. It is cached with the list, so that one write sends both.
+// afterList ends the result, the message and the event. It is cached right behind the list, where
+// [budget.Body.AddString] finds it, so that one write sends both.
 const afterList = "}}\n\n"
 
 // toolList returns the client's tools as a JSON array.

@@ -166,8 +166,8 @@ func (db *database) acquireWriter() error {
 	return err
 }
 
-// acquireWriterUnless gives up, with no error, when needless is closed. It starts a timer only if it has to wait.
-func (db *database) acquireWriterUnless(needless <-chan struct{}) (acquired bool, err error) {
+// acquireWriterUnless gives up, with no error, when done is closed. It starts a timer only if it has to wait.
+func (db *database) acquireWriterUnless(done <-chan struct{}) (acquired bool, err error) {
 	select {
 	case db.writerSlots <- struct{}{}:
 		return true, nil
@@ -176,7 +176,7 @@ func (db *database) acquireWriterUnless(needless <-chan struct{}) (acquired bool
 	select {
 	case db.writerSlots <- struct{}{}:
 		return true, nil
-	case <-needless:
+	case <-done:
 		return false, nil
 	case <-time.After(writeTimeout):
 		return false, db.failed(unavailable(errors.New("timed out waiting for other writes")))

@@ -58,7 +58,7 @@ func (q *writeQueue) take(w *callWrite, others int) []*callWrite {
 // writeCall returns the result of w when it is committed.
 func (s *Store) writeCall(w *callWrite) (int64, error) {
 	s.writeWithOthers(w)
-	if w.grouped && isRefusal(w.err) { // perhaps for the sake of another write
+	if w.grouped && isRefusal(w.err) { // another write of the group may be at fault, so try alone
 		if err := s.db.acquireWriter(); err != nil {
 			return 0, err
 		}
@@ -74,7 +74,7 @@ func (s *Store) writeWithOthers(w *callWrite) {
 	w.done = make(chan struct{})
 	s.writes.add(w)
 	if s.recorder.openCalls() > 1 {
-		runtime.Gosched() // so that calls which are ready to run can join. It waits for no other, and holds no lock
+		runtime.Gosched() // lets the calls that are ready to run join this group
 	}
 	switch acquired, err := s.db.acquireWriterUnless(w.done); {
 	case acquired:

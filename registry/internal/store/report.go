@@ -15,11 +15,11 @@ func (s *Store) ReportCall(ctx context.Context, key string, c *Call) (isNew bool
 	argumentsCut, arguments := c.Arguments.columns()
 	resultCut, result := c.Result.columns()
 	id := rowID(c.Caller, c.Agent, key)
-	started := func() {}
+	unlock := func() {}
 	err = s.db.write(ctx, func(t *tx) {
-		started() // a busy database makes this function run again
+		unlock() // a busy database makes this function run again
 		s.starting.RLock()
-		started = s.starting.RUnlock
+		unlock = s.starting.RUnlock
 		now := time.Now().UnixMicro()
 		if isNew = key == "" || t.exec("INSERT INTO reports (id, call_id, started_at) VALUES ($1, 0, $2) ON CONFLICT (id) DO NOTHING", id, now) > 0; !isNew {
 			t.row(into(&c.ID), "SELECT call_id FROM reports WHERE id = $1", id)
@@ -32,7 +32,7 @@ func (s *Store) ReportCall(ctx context.Context, key string, c *Call) (isNew bool
 			c.StartedAt.UnixMicro(), textValue(c.Status), int64(c.Duration), truncate(c.Error, maxErrorBytes), argumentsCut, arguments, resultCut, result)
 		t.exec("UPDATE reports SET call_id = $1 WHERE id = $2", c.ID, id)
 	})
-	started()
+	unlock()
 	if err == nil && isNew {
 		s.recorder.Lock()
 		defer s.recorder.Unlock()
