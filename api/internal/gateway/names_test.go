@@ -20,6 +20,7 @@ func TestLongNamesAreShortenedOnRequest(t *testing.T) {
 			t.Fatalf("the shortened names are %q in %s", names, list)
 		}
 		want(t, w.call(names[1], `{"a":1}`), `{"a":1}`, `!"isError":true`)
+		want(t, r.wire(version, "max_name_length=30&mode=search").call("describe_tool", `{"name":"`+names[1]+`"}`), names[1], `!"isError":true`)
 		w.rig = r.replica()
 		want(t, w.call(names[0], `{"a":2}`), `{"a":2}`, `!"isError":true`)
 	}

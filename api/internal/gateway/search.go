@@ -85,7 +85,7 @@ func (r *request) callInSearchMode(ctx context.Context, c *clientLists, name str
 			}
 			return result, err
 		}
-		tool, err := r.gateway.registry.Tool(ctx, r.caller(), c.registryName(in.Name))
+		tool, err := r.gateway.registry.Tool(ctx, r.caller(), c.registryTool(in.Name))
 		if err != nil {
 			return nil, reply.Errorf(errcode.InvalidArguments, "%v", err)
 		}
