@@ -56,6 +56,13 @@ func TestAnAgentHasItsOwnTools(t *testing.T) {
 	r.do(r.call, "GET /api/v2/tools").hasHeader("Cache-Status", "toolrack; hit").hasHeader("Etag", plain.Header.Get("Etag"))
 }
 
+func TestAnOwnToolMayHaveMCPsShape(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, Options{})
+	r.do(r.call, `PUT /api/v2/agents/a {"tools":[{"name":"ls","description":"List files.","inputSchema":{"type":"object","properties":{"path":{"type":"string"}}}}]}`).is(200)
+	r.do(r.call, "GET /api/v2/tools/ls?agent=a").is(200, "desc", "List files.", "instructions", "List files.", "parameters.0.name", "path")
+}
+
 func TestBadAgentsAreRefusedAndChangeNothing(t *testing.T) {
 	r := newRack(t, Options{})
 	r.do(r.call, `PUT /api/v2/agents/a {"title":"kept","tools":[{"name":"x"}]}`).is(200)

@@ -1404,6 +1404,8 @@ components:
         title: {type: string}
         desc: {type: string, description: One line. The default is the first line of `instructions`.}
         instructions: {type: string, description: The full text for a model.}
+        description: {type: string, description: MCP's name for `instructions`.}
+        inputSchema: {type: [object, "null"], additionalProperties: true, description: MCP's name for `input_schema`.}
         block_types: {$ref: "#/components/schemas/Strings"}
         kind: {$ref: "#/components/schemas/Kind"}
         is_mcp: {type: boolean}

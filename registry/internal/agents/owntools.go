@@ -113,6 +113,10 @@ type ownTool struct {
 	InputSchema       json.RawMessage    `json:"input_schema"`
 	OutputSchema      json.RawMessage    `json:"output_schema"`
 	Annotations       json.RawMessage    `json:"annotations"`
+
+	// MCP's names for Instructions and InputSchema. Ignoring them would give a model a tool with no text or arguments.
+	Description    string          `json:"description"`
+	MCPInputSchema json.RawMessage `json:"inputSchema"`
 }
 
 func parseOwnTool(entry jsontree.Raw) (*palette.Tool, *fieldError) {
@@ -122,6 +126,9 @@ func parseOwnTool(entry jsontree.Raw) (*palette.Tool, *fieldError) {
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(entry, &t)); ok {
 		return nil, &fieldError{wrong.Field, "cannot be a JSON " + wrong.Value}
+	}
+	if t.Instructions = cmp.Or(t.Instructions, t.Description); t.InputSchema == nil {
+		t.InputSchema = t.MCPInputSchema
 	}
 	if problem := t.check(); problem != nil {
 		return nil, problem
