@@ -73,6 +73,27 @@ func TestVariablesCannotGrowWithoutEnd(t *testing.T) {
 	contains(t, fmt.Sprint(server(`{"command": "x", "env": {`+strings.Join(env, ",")+`}}`).Problem), "limit of 1 MiB")
 }
 
+func TestEnvFileValues(t *testing.T) {
+	for line, want := range map[string]string{
+		`A="C:\Users\me"`:          `C:\Users\me`,
+		`A=C:\new\`:                `C:\new\`,
+		`A='C:\new'`:               `C:\new`,
+		`A="C:\\new\\"`:            `C:\new\`,
+		`A="say \"hi\""`:           `say "hi"`,
+		`A="1\n2 \$V $V" # note`:   "1\n2 $V $V",
+		"A='1\n# 2'":               "1\n# 2",
+		`A= # paste your key here`: "",
+		`A=1 # see #2`:             "1",
+		`A=pa#ss`:                  "pa#ss",
+		`export A = #fff`:          "#fff",
+		`A: it's {"b": 1}`:         `it's {"b": 1}`,
+	} {
+		env, err := new(sideFiles).env(write(t, t.TempDir(), ".env", "# first\n\n"+line+"\nB=\"b\""))
+		must(t, err)
+		equal(t, env, map[string]string{"A": want, "B": "b"})
+	}
+}
+
 func TestBrokenEnvFileIsNotQuoted(t *testing.T) {
 	path := write(t, t.TempDir(), ".env", "A=\"two\nlines\"\nB=\"hunter2\n")
 	told := fmt.Sprint(server(`{"command": "x", "envFile": ` + strconv.Quote(path) + `}`).Problem)

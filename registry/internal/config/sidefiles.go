@@ -3,9 +3,8 @@ package config
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
-
-	"github.com/joho/godotenv"
 )
 
 // sideFiles reads the files that entries refer to, and remembers which. If it is nil, it reads none.
@@ -23,38 +22,33 @@ func (s *sideFiles) text(path string) (string, error) {
 	return string(decodeText(data)), err
 }
 
-// dollar stands in for $ while godotenv reads: it would drop the "$WORD" of a password such as pa$WORD.
-const dollar = "\uF8FE"
+var (
+	// envStatement matches a comment, or a name with a value in double quotes, in single quotes, or in none.
+	envStatement = regexp.MustCompile(`^(?:#.*|(?:export[\t\p{Zs}]+)?([\pL\pN_.\t\p{Zs}]*)[=:]` +
+		`(?:[\t\p{Zs}]*(?:"((?s:\\.|[^"\\])*)"|'((?:\\'|[^'])*)')|(.*)))`)
+	// envComment leaves the # of pa#ss and of "COLOUR = #fff" alone.
+	envComment = regexp.MustCompile(`^[\t\p{Zs}]+#(?:\s.*)?$|([^\t\p{Zs}])[\t\p{Zs}]+#.*`)
+	// envEscapes keeps any other backslash, as in "C:\Users".
+	envEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\\`, `\`, `\"`, `"`, `\'`, `'`, `\$`, `$`, "\\`", "`", "\\\n", "\n")
+)
 
-// env reads an env file. Its values are taken literally.
+// env reads an env file. It expands no variable, so a password such as pa$WORD stays whole.
 func (s *sideFiles) env(path string) (map[string]string, error) {
 	text, err := s.text(path)
 	if err != nil {
 		return nil, err
 	}
-	text = strings.ReplaceAll(text, "$", dollar) + "\n"
-	env, err := godotenv.Unmarshal(text)
-	if err != nil {
-		// The library's message quotes the file.
-		return nil, fmt.Errorf("%s:%d: this line is not NAME=value, or a quote is not closed", path, firstBadLine(text))
-	}
-	delete(env, "")
-	for name, value := range env {
-		env[name] = strings.ReplaceAll(value, dollar, "$")
+	env := map[string]string{}
+	for rest := strings.TrimSpace(text); rest != ""; {
+		m := envStatement.FindStringSubmatch(rest)
+		if m == nil || strings.IndexAny(strings.TrimSpace(m[4]), `"'`) == 0 {
+			line := 1 + strings.Count(text[:strings.LastIndex(text, rest)], "\n")
+			return nil, fmt.Errorf("%s:%d: this line is not NAME=value, or a quote is not closed", path, line)
+		}
+		if name := strings.TrimSpace(m[1]); name != "" {
+			env[name] = envEscapes.Replace(m[2]) + m[3] + strings.TrimSpace(envComment.ReplaceAllString(m[4], "$1"))
+		}
+		rest = strings.TrimSpace(rest[len(m[0]):])
 	}
 	return env, nil
-}
-
-// firstBadLine returns the line at which the first statement that cannot be parsed begins. A quoted value may span
-// lines, so each statement is retried with more of them.
-func firstBadLine(text string) int {
-	const longestValue = 200 // in lines
-	lines := strings.SplitAfter(text, "\n")
-	start := 0
-	for end := 1; end <= min(len(lines), start+longestValue); end++ {
-		if _, err := godotenv.Unmarshal(strings.Join(lines[start:end], "")); err == nil {
-			start = end
-		}
-	}
-	return start + 1
 }
