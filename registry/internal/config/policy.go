@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolrack/toolrack/internal/jsontree"
 )
@@ -153,6 +154,7 @@ func (p policy) anyServersTools(pattern string, prefixes ...string) []string {
 func remainders(pattern, prefix string) (rest []string) {
 	for i := 1; i <= len(pattern); i++ {
 		switch {
+		case i < len(pattern) && !utf8.RuneStart(pattern[i]):
 		case !Match(pattern[:i]+"*", prefix):
 			return rest
 		case !Match(pattern[:i], prefix):

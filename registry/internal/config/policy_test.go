@@ -53,6 +53,7 @@ func TestHostsAllowAndDenyTools(t *testing.T) {
 			{"~/.claude.json", `{SERVERS}`, ".claude/settings.json", `{"permissions": {"deny": ["mcp__a__wipe"]}, "disabledMcpjsonServers": ["a"]}`},
 			{".mcp.json", `{"mcpServers": {"a b.c": {"command": "x"}}}`, ".claude/settings.json", `{"permissions": {"deny": ["mcp__a_b_c__wipe"]}}`},
 			{".cursor/mcp.json", `{SERVERS}`, ".cursor/cli.json", `{"permissions": {"deny": ["Mcp(a:wipe)", "Mcp(b:look)", "Shell(rm)"]}}`},
+			{".cursor/mcp.json", `{"mcpServers": {"données": {"command": "x"}}}`, ".cursor/cli.json", `{"permissions": {"deny": ["Mcp(données:wipe)"]}}`},
 			{".devin/mcp_config.json", `{SERVERS}`, ".devin/config.local.json", `{"permissions": {"deny": ["mcp__a__wipe"]}}`},
 			{".gemini/settings.json", `{SERVERS, "tools": {"exclude": ["wipe", "run_shell_command(rm)"]}}`},
 			{".gemini/settings.json", `{SERVERS, "excludeTools": ["a__wipe", "b__look"]}`},
@@ -214,14 +215,14 @@ func TestExceptionToAWiderRuleStaysOff(t *testing.T) {
 func TestRemaindersAgreeWithMatch(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	word := func(letters string) string {
-		text := make([]byte, 1+random.IntN(5))
+		text, choices := make([]rune, 1+random.IntN(5)), []rune(letters)
 		for i := range text {
-			text[i] = letters[random.IntN(len(letters))]
+			text[i] = choices[random.IntN(len(choices))]
 		}
 		return string(text)
 	}
 	for range 20000 {
-		pattern, prefix, name := word("ab*?"), word("ab"), word("ab")
+		pattern, prefix, name := word("aé*?"), word("aé"), word("aé")
 		if rest := remainders(pattern, prefix); matchAny(rest, name) != Match(pattern, prefix+name) {
 			t.Fatalf("%q after %q gives %q, which is wrong for %q", pattern, prefix, rest, name)
 		}
