@@ -153,6 +153,14 @@ func TestOneBadEntryCostsOnlyItself(t *testing.T) {
 	contains(t, loadText(t, "a.json", `{"mcpServers": {"a\nb": {"command": "x"}}}`).Servers[0].Problem.Message, "control")
 }
 
+func TestNewerKeysOfAnotherShapeAreIgnored(t *testing.T) {
+	for _, key := range []string{"healthInterval", "discoveryTimeoutMs", "enabledTools", "validate", "connection", "maxConnections", "interactive", "roots", "tls"} {
+		s := server(`{"command": "x", "` + key + `": {"other": 1}}`)
+		equal(t, s.Problem, nil)
+		contains(t, strings.Join(s.Warnings, " "), `"`+key+`" is ignored`)
+	}
+}
+
 func TestServersAreFoundAmongOtherThings(t *testing.T) {
 	contains(t, named(t, loadText(t, "a.yaml", "extensions: {a: {type: stdoi, cmd: x}}"), "a").Problem.Message, `"type"`)
 	for _, name := range []string{"transport", "command", "type", "servers", "mcp", "tools", "kinds", "env", "name"} {

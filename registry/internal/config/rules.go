@@ -63,7 +63,7 @@ var rules = map[string]rule{
 	"includeTools":    allowListRule,
 	"available_tools": allowListRule,
 	"enabled_tools":   allowListRule,
-	"enabledTools":    allowListRule,
+	"enabledTools":    orIgnored(allowListRule),
 	"tools":           toolsRule,
 	"excludeTools":    denyListRule,
 	"disabledTools":   denyListRule,
@@ -80,12 +80,12 @@ var rules = map[string]rule{
 	"startupTimeout":      duration("startupTimeout", unknownUnit),
 	"callTimeout":         duration("callTimeout", unknownUnit),
 	"idleTimeout":         duration("idleTimeout", unknownUnit),
-	"healthInterval":      duration("healthInterval", unknownUnit),
+	"healthInterval":      orIgnored(duration("healthInterval", unknownUnit)),
 	"startup_timeout_sec": duration("startupTimeout", time.Second),
 	"startup_timeout_ms":  duration("startupTimeout", time.Millisecond),
 	"tool_timeout_sec":    duration("callTimeout", time.Second),
 	"connectionTimeout":   duration("startupTimeout", time.Millisecond),
-	"discoveryTimeoutMs":  duration("startupTimeout", time.Millisecond),
+	"discoveryTimeoutMs":  orIgnored(duration("startupTimeout", time.Millisecond)),
 	"timeout":             timeoutRule,
 
 	"headersHelper": unsupported, "authProviderType": unsupported, "oauth_resource": unsupported,
@@ -138,6 +138,17 @@ func storeReferences(key string, read reader) rule {
 		}
 		e.put(key, value)
 		return err
+	}
+}
+
+// orIgnored turns a rule's error into a warning, for a key that earlier releases ignored in any shape.
+func orIgnored(r rule) rule {
+	return func(e *entry, m *jsontree.Node) error {
+		if err := r(e, m); err != nil {
+			e.unread = append(e.unread, m)
+			e.warn("%q is ignored: it %v.", m.Key, err)
+		}
+		return nil
 	}
 }
 
