@@ -27,6 +27,7 @@ func TestArgumentsAreMasked(t *testing.T) {
 		`--config|{"apiKey":"§","a":"b"}`:        `--config|{"apiKey":"***","a":"b"}`,
 		"-c|run --secret § --fast":               "-c|run --secret *** --fast",
 		"Server=db;Password=§;User=me":           "Server=db;Password=***;User=me",
+		"UID=me;PWD=§;A=b|-e|PWD=here":           "UID=me;PWD=***;A=b|-e|PWD=here",
 		"${MY_TOKEN}":                            "${MY_TOKEN}",
 		"--token|${PLAIN}":                       "--token|${PLAIN}",
 		"--token=${env:PLAIN}":                   "--token=${env:PLAIN}",

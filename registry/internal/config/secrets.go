@@ -78,7 +78,8 @@ func credentialsIn(text string) []span {
 		value := group(m, 3, 4, 5).after(rest)
 		name := group(m, 1, 2).after(rest)
 		imageTag := strings.HasSuffix(text[:name.start], "/") && text[name.end] == ':' // as in org/auth:latest
-		if isSecretName(name.of(text)) && !imageTag {
+		odbcPassword := name.of(text) == "PWD" && strings.HasSuffix(text[:name.start], ";")
+		if isSecretName(name.of(text)) && !imageTag || odbcPassword {
 			spans, rest = append(spans, value), value.end
 		} else {
 			rest = max(value.start, value.end-maxPairs)
