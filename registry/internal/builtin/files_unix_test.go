@@ -69,6 +69,17 @@ func TestProtectedFilesAreOutOfReach(t *testing.T) {
 	r.ok("save", args{"path": "conf/.env.example", "content": ""})
 }
 
+func TestTheDefaultConfigIsProtectedBeforeItExists(t *testing.T) {
+	r := newRig(t, nil)
+	t.Setenv("HOME", r.host.Workspace)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	folder, err := os.UserConfigDir()
+	r.check(err)
+	r.refusesAll(folder+"/toolrack/config.yaml", "protected")
+	r.refusesAll(folder+"/toolrack/config.toml", "protected")
+	r.ok("save", args{"path": folder + "/toolrack/notes.txt", "content": ""})
+}
+
 func TestPipesDoNotHang(t *testing.T) {
 	r := newRig(t, map[string]string{"two\nlines": "x"})
 	r.check(syscall.Mkfifo(r.path("pipe"), 0o644))

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/toolrack/toolrack/registry/internal/config"
 )
 
 // A guard recognises the files that tools must not touch. It compares paths, which covers files that do not exist yet
@@ -29,6 +31,16 @@ func (h Host) protectedPaths() (paths []string) {
 	}
 	for _, path := range h.Protected() {
 		if path != "" {
+			paths = append(paths, realPath(path))
+		}
+	}
+	return paths
+}
+
+// ownConfigPaths are protected even if Toolrack started without such a file, because its next start loads one.
+func ownConfigPaths() (paths []string) {
+	for _, path := range config.OwnPaths() {
+		if filepath.IsAbs(path) {
 			paths = append(paths, realPath(path))
 		}
 	}

@@ -106,7 +106,7 @@ func (h Host) openWorkspace() (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{given: given, dir: realPath(given), guard: newGuard(h.protectedPaths())}
+	w := &workspace{given: given, dir: realPath(given), guard: newGuard(append(h.protectedPaths(), ownConfigPaths()...))}
 	w.root, err = os.OpenRoot(w.dir)
 	return w, err
 }

@@ -53,7 +53,7 @@ func (d *document) dialectOf(container *jsontree.Node, byKey dialect) dialect {
 	case isList(d.root.Get("tools")): // an agent of Amazon Q or Kiro
 		found.timeouts = inMilliseconds
 	}
-	if slices.Contains(ownPaths(), d.path) || strings.HasPrefix(filepath.Base(d.path), "toolrack.") {
+	if slices.Contains(OwnPaths(), d.path) || strings.HasPrefix(filepath.Base(d.path), "toolrack.") {
 		return dialect{timeouts: found.timeouts} // another host's block, pasted into Toolrack's own file
 	}
 	return found

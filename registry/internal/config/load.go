@@ -102,7 +102,7 @@ func (l *loader) read(paths []string) ([]*file, error) {
 			other.settings = append(other.settings, f.root)
 			other.unapplied = distinct(slices.Concat(other.unapplied, f.unapplied))
 		}
-		if slices.Contains(ownPaths(), f.path) { // nobody has to name it, and "adopt --undo" leaves it empty
+		if slices.Contains(OwnPaths(), f.path) { // nobody has to name it, and "adopt --undo" leaves it empty
 			continue
 		}
 		limits := func(m *jsontree.Node) bool { return matchAny(policySettings, m.Key) }

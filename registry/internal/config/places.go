@@ -39,7 +39,7 @@ func placeOf(path string) place {
 	switch {
 	case stat(path) == nil:
 		return place{} // a pipe
-	case slices.Contains(ownPaths(), path):
+	case slices.Contains(OwnPaths(), path):
 		return place{folder: folder}
 	case slices.ContainsFunc(userFiles(), func(f HostFile) bool { return f.Path == path }):
 		if folder == homeFolder() || slices.Contains(hostFolders, filepath.Base(folder)) {
@@ -146,7 +146,7 @@ func configFolder() string  { folder, _ := os.UserConfigDir(); return folder }
 
 // OwnFile is Toolrack's own file in the user's config folder, or "" if there is none.
 func OwnFile() string {
-	for _, path := range ownPaths() {
+	for _, path := range OwnPaths() {
 		if exists(path) && filepath.IsAbs(path) {
 			return path
 		}
@@ -154,7 +154,8 @@ func OwnFile() string {
 	return ""
 }
 
-func ownPaths() []string {
+// OwnPaths returns the places where Toolrack looks for its own file. They are relative if the user has no config folder.
+func OwnPaths() []string {
 	var paths []string
 	for _, extension := range []string{"yaml", "yml", "json", "jsonc", "toml"} {
 		paths = append(paths, filepath.Join(configFolder(), "toolrack", "config."+extension))
@@ -247,4 +248,4 @@ func folderNamed(name string, p place) string {
 }
 
 // DefaultOwnFile is where Toolrack's own file is made.
-func DefaultOwnFile() string { return ownPaths()[0] }
+func DefaultOwnFile() string { return OwnPaths()[0] }

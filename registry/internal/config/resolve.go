@@ -69,6 +69,9 @@ func (e *entry) resolve(name, source string, files *sideFiles) Server {
 	}
 	if s.URL != "" {
 		s.TLS = resolveTLS(own.Get("tls"), x.path)
+		if key := cmp.Or(s.TLS.Key, s.TLS.Cert); key != "" && files != nil {
+			files.paths = append(files.paths, key) // so that the file tools do not read it
+		}
 	}
 	s.resolveConnection(own, x.path)
 	s.Secrets, s.ShortSecrets = s.secrets(x.used)

@@ -31,6 +31,13 @@ mcpServers:
 	equal(t, plain.SameConnection(secured), false)
 }
 
+func TestPrivateKeysAreAmongTheProtectedFiles(t *testing.T) {
+	c, project := loadFiles(t, "a.yaml", `mcpServers: {a: {url: "https://a.test", tls: {ca: ca.pem, cert: me.pem, key: me.key}}}`)
+	equal(t, c.Files, []string{filepath.Join(project, "a.yaml"), filepath.Join(project, "me.key")})
+	both := server(`{"url":"https://a.test","tls":{"cert":"both.pem"}}`)
+	equal(t, both.Files, []string{both.TLS.Cert})
+}
+
 func TestTLSOfAnotherShapeIsIgnored(t *testing.T) {
 	for _, member := range []string{
 		`"tls":true`, `"tls":"strict"`, `"tls":["a"]`, `"tls":{"insecure":true}`, `"tls":{"ca":7}`, `"tls":{"key":"k.pem"}`,
