@@ -198,7 +198,7 @@ func (r *run) move(path string, scope config.Scope, draft *config.Draft, file *f
 	})
 	for _, c := range moving {
 		name, merged := r.own.add(c, record)
-		record.Moved = append(record.Moved, movedServer{Path: c.Path, Entry: draft.Get(c.Path...).Append(nil), As: name})
+		record.Moved = append(record.Moved, movedServer{Path: c.Path, Entry: recordable(draft.Get(c.Path...)).Append(nil), As: name})
 		draft.Remove(c.Path...)
 		result := Result{File: path, Server: c.Name, Outcome: "moved", As: name, Profile: record.Profile}
 		if merged {

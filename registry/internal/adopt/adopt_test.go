@@ -301,6 +301,21 @@ func TestUndoKeepsLaterEdits(t *testing.T) {
 	u.equal(u.read(config.OwnFile()), "# Mine\nmcpServers:\n  mine: {command: m}\n  b:\n    command: b2\n    inheritEnv:\n      - non-secret\n    connection: per-agent\n")
 }
 
+func TestUndoKeepsTextThatLooksLikeANumber(t *testing.T) {
+	const file, text = "app/goose.yaml", "extensions:\n  a: {type: stdio, cmd: x, args: [007, ~, 0x1F, 80], envs: {PIN: 0123}}\n"
+	u := newUser(t, file, text)
+	u.adopt(file)
+	u.equal(u.undo(file), []string{"a restored"})
+	u.equal(u.read(file), text)
+
+	u.adopt(file)
+	u.write(file, u.read(file)+"# edited\n")
+	u.equal(u.undo(file), []string{"a restored"})
+	_, servers := u.load(file)
+	u.equal(servers["a"].Args, []string{"007", u.home, "0x1F", "80"})
+	u.equal(servers["a"].Env, map[string]string{"PIN": "0123"})
+}
+
 func TestUndoLosesNoServer(t *testing.T) {
 	const file = ".cursor/mcp.json"
 	for name, c := range map[string]struct {

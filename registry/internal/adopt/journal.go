@@ -41,6 +41,22 @@ type movedServer struct {
 	As    string          `json:"as"`    // its name in Toolrack's file
 }
 
+// recordable returns a copy of an entry that JSON can hold with the same meaning. Arguments and variables are text,
+// so YAML's 0123 must not come back as the number 83, nor a bare ~ as null.
+func recordable(entry *jsontree.Node) *jsontree.Node {
+	entry = entry.As("")
+	for _, key := range []string{"args", "command", "env", "envs", "environment", "headers"} {
+		texts := entry.Get(key)
+		for _, n := range slices.Concat(texts.Elements(), texts.Members()) {
+			isText := n.Kind() == jsontree.Number || texts.Kind() == jsontree.Array
+			if isText && n.Spelling() != "" && n.Spelling() != n.Text() {
+				n.Replace(jsontree.NewString(n.Spelling()))
+			}
+		}
+	}
+	return entry
+}
+
 func readJournal(stateDir string) (*journal, error) {
 	j := &journal{
 		path:  filepath.Join(stateDir, "adopted.json"),

@@ -61,10 +61,10 @@ func (r *run) undo(path string) ([]Result, error) {
 func (r *run) moveBack(path string, scope *scopeRecord, draft *config.Draft) (results []Result) {
 	for _, m := range scope.Moved {
 		result := Result{File: path, Server: m.Path[len(m.Path)-1], As: m.As}
-		if entry, now := jsontree.Parse(m.Entry), draft.Get(m.Path...); now != nil && !jsontree.Equal(now, entry) {
+		if entry, now := jsontree.Parse(m.Entry), draft.Get(m.Path...); now != nil && !jsontree.Equal(recordable(now), entry) {
 			result.Outcome, result.Reason = "stays", "the host has another server of this name now; Toolrack keeps the earlier one as "+m.As
 		} else {
-			draft.Set(entry, m.Path...)
+			draft.Set(cmp.Or(now, entry), m.Path...)
 			result.Outcome, result.Reason = "restored", r.own.removeServer(m.As)
 		}
 		results = append(results, result)
