@@ -9,8 +9,9 @@ import (
 )
 
 // checkNamed refuses a token that has only its id for a name. What it set up would be lost with the token.
+// An issuer's token always has a name, which also serves as its id if it has no jti.
 func (r request) checkNamed() error {
-	if r.id.Name == r.id.ID {
+	if r.id.Name == r.id.ID && !r.id.FromIssuer {
 		return reply.Errorf(errcode.Forbidden, "A sign-in and credentials belong to a caller's name, and this token has none. Get one with: toolrack token --scope call --name NAME")
 	}
 	return nil

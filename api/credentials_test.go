@@ -114,3 +114,13 @@ func TestASignInLinkWorksOnlyForWhoAskedForIt(t *testing.T) {
 	r.do(bob, server).is(200, "signed_in", "false")
 	r.do(r.call, "POST /api/v2/tools/own.whoami/call").is(200)
 }
+
+func TestAnIssuersTokenHasANameEvenWithNoID(t *testing.T) {
+	t.Parallel()
+	c := newCompany(t, Options{})
+	c.do(c.admin, `PUT /api/v2/servers/own {"url": "`+c.issuer+`/mcp", "connection": "per-caller", "headers": {"X-Key": "${credential:KEY}"}}`).is(200)
+	for _, token := range []string{c.mint("scope", "toolrack:call"), c.mint("scope", "toolrack:call", "jti", "one")} {
+		c.do(token, `PUT /api/v2/servers/own/credentials {"KEY": "key-of-tester"}`).is(204)
+		c.do(token, "POST /api/v2/servers/own/login").is(200)
+	}
+}
