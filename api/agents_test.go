@@ -257,6 +257,29 @@ func TestAConfinedTokenStaysWithItsAgent(t *testing.T) {
 	r.await(token, "GET /api/v2/tools", "code", "unauthorized").fails("unauthorized", "revoked")
 }
 
+func TestAServerThatIsDownRevealsNoMorePatternsThanOneThatWorks(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, Options{})
+	r.write("config.json", `{"profiles": {"some": {"exclude": ["own.barred"]}},
+		"mcpServers": {"own": {"command": FIXTURE, "connection": "per-caller", "env": {"A": "${credential:KEY}"}}}}`)
+	r.await(r.call, "GET /api/v2/servers/own", "state", "needs_auth")
+	limited := r.token(Token{Scope: "call", Name: "ada", Profile: "some"})
+	r.do(r.call, `PUT /api/v2/agents/a {"exclude":["own.unwanted"]}`).is(200)
+	r.do(limited, "PUT /api/v2/agents/b").is(200)
+	for _, c := range []struct{ token, query, want string }{
+		{r.call, "agent=a&tool=own.unwanted", `["excluded","needs_auth"]`},
+		{r.call, "agent=b&tool=own.barred", `["outside_profile","needs_auth"]`},
+		{limited, "agent=a&tool=own.unwanted", `["excluded","needs_auth"]`},
+		{limited, "agent=a&tool=own.barred", `["needs_auth"]`},
+		{r.mint(r.call, "a", ""), "tool=own.unwanted", `["needs_auth"]`},
+		{r.mint(limited, "b", ""), "tool=own.barred", `["needs_auth"]`},
+	} {
+		for _, at := range []string{"", "&at=" + url.QueryEscape(time.Now().Format(time.RFC3339Nano))} {
+			r.do(c.token, "GET /api/v2/explain?"+c.query+at).is(200, "reasons.#.code", c.want)
+		}
+	}
+}
+
 func TestALeaseLapsesAndIsRenewed(t *testing.T) {
 	r := newRack(t, Options{})
 	r.do(r.call, `PUT /api/v2/agents/a {"tools":[{"name":"own"}]}`).is(200)

@@ -63,7 +63,11 @@ func (q Inquiry) Explain(name string) []Reason {
 	}
 	server := q.Known.serverOf(name)
 	if server != nil && server.Unavailable != "" {
-		return append(q.leftOut(unlistedTool(server.Name, name)), serverUnavailable(name, server))
+		var reasons []Reason
+		if t := unlistedTool(server.Name, name); q.mayAskWhyLeftOut(t) {
+			reasons = q.leftOut(t)
+		}
+		return append(reasons, serverUnavailable(name, server))
 	}
 	unknown := Reason{Code: errcode.ReasonUnknownTool, Message: q.View.notFound(name).Message, Hint: "Check the name against the list of tools. An MCP tool's name is SERVER.TOOL."}
 	if server != nil {
@@ -115,6 +119,12 @@ func unlistedTool(server, name string) *Tool {
 		own = strings.TrimPrefix(name, server+"__")
 	}
 	return &Tool{Def: &definition.Tool{Server: server, Name: definition.FullName(server, own), Alias: provider.Alias(server, own), ReadOnly: new(true)}}
+}
+
+// mayAskWhyLeftOut reports whether the asker would know of a tool that the view lacks, once its server has listed it.
+// The reason quotes patterns, which may name other tools.
+func (q Inquiry) mayAskWhyLeftOut(t *Tool) bool {
+	return q.Known != q.View && (q.Known.profile == nil || inProfile(q.Known.profile, t.Def))
 }
 
 // leftOut returns the profile or the agent's pattern that keeps a tool out of the view, or nothing.
