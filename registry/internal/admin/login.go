@@ -69,7 +69,8 @@ func (a *Admin) ReceiveLogin(ctx context.Context, callback url.Values) (Login, e
 	if s.caller != "" {
 		return login, nil
 	}
-	return login, a.afterWrite(ctx, a.Store.MarkLogin(ctx, s.def.Name))
+	// The tokens are stored, so the server must connect with them even if the browser has left.
+	return login, a.afterWrite(ctx, a.Store.MarkLogin(context.WithoutCancel(ctx), s.def.Name))
 }
 
 // ConfirmLogin completes a caller's own sign-in.
@@ -98,6 +99,8 @@ func (a *Admin) Logout(ctx context.Context, caller source.Caller, server string)
 	if err := s.SignOut(ctx); err != nil {
 		return a.StoreError(err)
 	}
+	// The tokens are gone, so their connections must close even if the caller hangs up.
+	ctx = context.WithoutCancel(ctx)
 	if s.caller == "" {
 		return a.afterWrite(ctx, a.Store.MarkLogin(ctx, s.def.Name))
 	}
