@@ -31,10 +31,11 @@ const filtersOf = ({ tool, caller, agent, status, period }) => ({
 });
 
 /** @param {Entry} entry */
-function replayLink({ id, tool, status, reported, truncated }) {
+function replayLink({ id, tool, status, reported, truncated, payload_dropped }) {
   // An admin's replay would run at once, and the call again when it is approved.
   if (status === "pending") return h("small", "It cannot be replayed while it waits.");
   if (reported) return h("small", "Its host ran it, so it cannot be replayed.");
+  if (payload_dropped) return h("small", "The arguments are no longer kept, so it cannot be replayed.");
   if (truncated?.arguments) return h("small", "The arguments were too long to keep, so it cannot be replayed.");
   return h("a.button", { href: href("tools", tool, { replay: id }) }, "Edit and replay");
 }

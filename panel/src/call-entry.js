@@ -44,11 +44,13 @@ export function callEntry(entry, who, footer) {
     who,
   ];
   const result = () => (status in NOT_ENDED ? h("p.muted", NOT_ENDED[status]) : outcomeView(outcome));
+  const dropped = () => entry.payload_dropped && h("p.muted", "Dropped to keep the history within its size limit.");
+  const given = () => dropped() || code(truncated?.arguments ?? pretty(args));
   const body = () => [
     h(
       "div.columns",
-      keep("arguments", () => h("div.stack", h("h3", "Arguments"), code(truncated?.arguments ?? pretty(args)))),
-      keep(status, () => h("div.stack", h("h3", "Result"), result())),
+      keep("arguments", () => h("div.stack", h("h3", "Arguments"), given())),
+      keep(status, () => h("div.stack", h("h3", "Result"), result() || dropped())),
     ),
     h("div.bar.wide", footer()),
     entry.traceparent && h("small.wide", `Trace ${entry.traceparent}, request ${entry.request_id || "none"}`),

@@ -389,6 +389,7 @@ export interface Call {
   collapsed: boolean;
   error: string | null;
   truncated: { arguments?: string; result?: string } | null;
+  payload_dropped: boolean;
   request_id: string;
   traceparent: string;
 }

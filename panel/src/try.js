@@ -51,7 +51,7 @@ export function tryIt(context, { side }, { params }) {
 async function replay({ client, signal }, runner, id) {
   try {
     const args = members(await client.text(path("calls", id), {}, signal)).get("arguments");
-    if (args?.[0] !== "{") throw new Error("Its arguments were too long to keep.");
+    if (args?.[0] !== "{") throw new Error("The history does not have its arguments.");
     const masked = args.includes("***") ? " Secrets were stored as ***; type them again." : "";
     runner.load(args, `The form was filled with the arguments of call ${id}.${masked}`);
     history.replaceState({ ...history.state, replayed: true }, "");

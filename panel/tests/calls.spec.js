@@ -148,6 +148,17 @@ test("the console and the history collapse reads, and open actions and errors", 
   await expect.poll(() => opened(page.getByRole("main"))).toEqual([true, true, false]);
 });
 
+test("a call whose payload was dropped says so, and cannot be replayed", async ({ page, rack, visit }) => {
+  await rack.serve({ mcpServers: { fx: rack.fixture() } }, "--max-history-total-bytes", "20000");
+  const echo = () => rack.call("fx.echo", { text: "x".repeat(5000) });
+  const { id } = await echo();
+  for (let i = 0; i < 3; i++) await echo();
+  await expect.poll(async () => (await rack.api("GET", `calls/${id}`)).payload_dropped, { timeout: 90_000 }).toBe(true);
+  await visit(`activity/${id}`);
+  await expect(page.getByText("Dropped to keep the history")).toHaveCount(2);
+  await expect(link(page, "Edit and replay")).toHaveCount(0);
+});
+
 test("stored calls are paged, filtered, edited, replayed and charted", async ({ page, rack, visit }) => {
   await rack.serve({ mcpServers: { fx: rack.fixture() } });
   const { id } = await rack.call("fx.echo", { text: "oldest", n: 1 });
