@@ -74,7 +74,9 @@ func printCalls(cmd *cobra.Command, history registry.History) error {
 			took = milliseconds(*call.DurationMS)
 		}
 		input, cut := call.Truncated["arguments"]
-		if !cut {
+		if call.PayloadDropped {
+			input = "(dropped)"
+		} else if !cut {
 			input = string(call.Arguments)
 		}
 		status := call.Status
@@ -114,6 +116,9 @@ func showCall(cmd *cobra.Command, client *clientFlags, agent agentFlags, id stri
 	}
 	section("Arguments", "arguments", call.Arguments, prettyJSON)
 	section("Result", "result", call.Result, describeResult)
+	if call.PayloadDropped {
+		say(cmd.OutOrStdout(), "\nIts arguments, its result and the end of any long error were dropped, to keep the history within --max-history-total-bytes.")
+	}
 	if call.Error != nil {
 		say(cmd.OutOrStdout(), "\nError:\n%s", indent(*call.Error))
 	}
