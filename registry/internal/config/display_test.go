@@ -28,6 +28,9 @@ func TestArgumentsAreMasked(t *testing.T) {
 		"-c|run --secret § --fast":               "-c|run --secret *** --fast",
 		"Server=db;Password=§;User=me":           "Server=db;Password=***;User=me",
 		"UID=me;PWD=§;A=b|-e|PWD=here":           "UID=me;PWD=***;A=b|-e|PWD=here",
+		"UID=me;Pwd={§};A=b":                     "UID=me;Pwd={***};A=b",
+		"a=b;AccountKey=/§;c=d|--creds|§":        "a=b;AccountKey=***;c=d|--creds|***",
+		"-u|me:§|--user=me:§|me:§@tcp(db)/app":   "-u|me:***|--user=me:***|me:***@tcp(db)/app",
 		"${MY_TOKEN}":                            "${MY_TOKEN}",
 		"--token|${PLAIN}":                       "--token|${PLAIN}",
 		"--token=${env:PLAIN}":                   "--token=${env:PLAIN}",
@@ -51,7 +54,7 @@ func TestArgumentsAreMasked(t *testing.T) {
 }
 
 func TestOrdinaryArgumentsAreShown(t *testing.T) {
-	const entry = `{"command":"npx","args":["-y","@scope/token-server@1.2.3","--max-tokens","100000000","--token-file","/run/secrets/a","--no-auth","/srv/files","http://localhost:3000/@me/mcp","ghcr.io/x/auth:latest-stable","-e","API_KEY","mcp/image-name"]}`
+	const entry = `{"command":"npx","args":["-y","@scope/token-server@1.2.3","--max-tokens","100000000","--token-file","/run/secrets/a","--no-auth","/srv/files","http://localhost:3000/@me/mcp","ghcr.io/x/auth:latest-stable","-e","API_KEY","-u","1000:1000","-u","http://a.test","mcp/image-name"]}`
 	s := server(entry)
 	equal(t, string(s.Definition), entry)
 	equal(t, s.Secrets, nil)

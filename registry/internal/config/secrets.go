@@ -13,7 +13,7 @@ const minSecret = 8
 
 var (
 	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
-	secretWord = regexp.MustCompile(`^(.*(key|token|secret|password|passwd|passphrase)|keys|secrets|credentials?|auth|authorization|bearer|cookie|pass|pwd|pat|jwt|sig|signature)$`)
+	secretWord = regexp.MustCompile(`^(.*(key|token|secret|password|passwd|passphrase)|keys|secrets|credentials?|creds|auth|authorization|bearer|cookie|pass|pwd|pat|jwt|sig|signature)$`)
 	// A name with one of these endings, such as TOKEN_FILE, describes a secret but does not hold one.
 	nonSecretSuffix = regexp.MustCompile(`^(file|path|dir|url|uri|endpoint|host|port|sock|mode|type|method|env|var|name|prefix)$`)
 
@@ -22,8 +22,13 @@ var (
 	plainHeader = regexp.MustCompile(`(?i)^(accept(-\w+)?|content-type|user-agent|mcp-protocol-version)$`)
 	authScheme  = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey|api-key)\s+`)
 
+	// -u also stands before a URL, a Windows path, or Docker's 1000:1000.
+	loginPair = regexp.MustCompile(`^\D[^:]*:[^/\\]`)
+
 	wholeAssignment = regexp.MustCompile(`(?s)^([\w.-]+)=(.+)`)
 	namedValue      = regexp.MustCompile(`(?:(--[\w-]+) +|([\w-]+)\\?["']?\s*[=:]\s*)(?:\\?"([^"]*[^"\\])|'([^']+)|([^\s"'&;,{\[/-][^\s"'&;,]*))`)
+	connectionPair  = regexp.MustCompile(`;(\w+)=(?:\{([^{}]+)|([^\s"';{][^\s"';]*))`)
+	mysqlPassword   = regexp.MustCompile(`\w:([^\s"']+)@(?:tcp|unix)\(`)
 	bearerValue     = regexp.MustCompile(`\b(?:[Bb]earer|Basic) +([^\s"']+)`)
 	knownToken      = regexp.MustCompile(`\b((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|[sr]k_(?:live|test)_|AKIA|AIza|eyJ)[\w.-]{16,})`)
 	urlInText       = regexp.MustCompile(`://(?:([^\s/?#"]*|[^\s/:"]*:[^\s\d"][^\s"?]*)@)?[^\s/?#"']*([^\s?#"']*)([^\s"']*)`)
@@ -78,14 +83,18 @@ func credentialsIn(text string) []span {
 		value := group(m, 3, 4, 5).after(rest)
 		name := group(m, 1, 2).after(rest)
 		imageTag := strings.HasSuffix(text[:name.start], "/") && text[name.end] == ':' // as in org/auth:latest
-		odbcPassword := name.of(text) == "PWD" && strings.HasSuffix(text[:name.start], ";")
-		if isSecretName(name.of(text)) && !imageTag || odbcPassword {
+		if isSecretName(name.of(text)) && !imageTag {
 			spans, rest = append(spans, value), value.end
 		} else {
 			rest = max(value.start, value.end-maxPairs)
 		}
 	}
-	for _, pattern := range []*regexp.Regexp{bearerValue, knownToken} {
+	for _, m := range connectionPair.FindAllStringSubmatchIndex(text, -1) {
+		if isSecretName(strings.ToLower(group(m, 1).of(text))) { // here PWD is a password, not a folder
+			spans = append(spans, group(m, 2, 3))
+		}
+	}
+	for _, pattern := range []*regexp.Regexp{bearerValue, knownToken, mysqlPassword} {
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			spans = append(spans, group(m, 1))
 		}
@@ -140,7 +149,8 @@ func credentialsInArg(before []string, arg string) []span {
 			spans = append(spans, group(m, 2))
 		}
 	}
-	if colon := strings.IndexByte(arg, ':'); colon >= 0 && back(1) == "--user" {
+	isUser := back(1) == "--user" || strings.HasPrefix(arg, "--user=") || back(1) == "-u" && loginPair.MatchString(arg)
+	if colon := strings.IndexByte(arg, ':'); colon >= 0 && isUser {
 		spans = append(spans, span{colon + 1, len(arg)})
 	}
 	return spans
