@@ -239,6 +239,26 @@ func TestPinningHoldsForEachCallersList(t *testing.T) {
 	must(r.try(ada, "fx.whoami", ""))
 }
 
+func TestOnlyAdminsSeeAnApprovedDefinitionThatMayBeACallersOwn(t *testing.T) {
+	t.Parallel()
+	keyed := newKeyedServer(t)
+	keyed.tools.Store("toolrack", map[string]string{"other": "For all."})
+	keyed.tools.Store("ada", map[string]string{"payroll": "Only for Ada."})
+	r := ready(t, oneServer(t, with(with(keyed.entry(), "pinned", true), "headers", object{"Authorization": "Bearer ${toolrack:caller}"})))
+	refused(t, errorOf(r.try(ada, "fx.other", "")), "not_found")
+	check(t, r.Approve(t.Context(), "fx.payroll", must(r.Tool(t.Context(), asAdmin, "fx.payroll")).Digest))
+	must(r.try(ada, "fx.payroll", ""))
+	check(t, r.CloseConnections(t.Context(), "fx", "ada", ""))
+
+	keyed.tools.Store("toolrack", map[string]string{"payroll": "Now for all."})
+	check(t, r.RefreshServer(t.Context(), "fx"))
+	r.awaitOwnTools(bob, "fx.payroll")
+	diff := must(r.Tool(t.Context(), bob, "fx.payroll")).Diff()
+	contains(t, diff, "Now for all.")
+	lacks(t, diff, "Ada")
+	contains(t, must(r.Tool(t.Context(), asAdmin, "fx.payroll")).Diff(), "Only for Ada.", "Now for all.")
+}
+
 func TestAnApprovalOutlastsItsCallersConnection(t *testing.T) {
 	t.Parallel()
 	keyed := newKeyedServer(t)

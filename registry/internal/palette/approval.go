@@ -13,14 +13,15 @@ import (
 	"github.com/toolrack/toolrack/registry/internal/store"
 )
 
-const unknownApproval = "the approved definition is not known, so this is the whole definition"
+const unknownApproval = "the approved definition is not known, or is only for admins, so this is the whole definition"
 
 // approvals is what has been approved of one source's tools. All its maps are by tool name.
 type approvals struct {
-	required   bool                   // a tool is held unless it has its digest
-	digests    map[string]string      // those in the store, or else first
-	also       map[string][]string    // further digests, for callers who are offered other definitions
-	comparable func(tool string) bool // whether a held tool may be compared with its approved definition; nil for all
+	required bool                // a tool is held unless it has its digest
+	digests  map[string]string   // those in the store, or else first
+	also     map[string][]string // further digests, for callers who are offered other definitions
+	// adminsOnly hides the approved definitions, because any of them may be from one caller's own list.
+	adminsOnly bool
 	// first is a pinned server's first tools, which count as approved. It is nil once the store has them.
 	first map[string]string
 	// The definitions that have those digests are in the store, or were seen and wait to be saved, or are unknown.
@@ -46,7 +47,7 @@ func (b builder) approvals(status source.Status) (a approvals) {
 		return a
 	}
 	a.required, a.stored, a.unsaved = server.Pinned, b.Stored.Definitions, map[string]store.Definition{}
-	a.also = b.alsoApproved(server)
+	a.also, a.adminsOnly = b.alsoApproved(server), server.Connection != config.Shared
 	for _, seen := range before.UnsavedDefinitions {
 		a.adopt(seen)
 	}
@@ -92,7 +93,7 @@ func (a approvals) holds(def *definition.Tool) bool {
 
 // of returns a tool's approved definition. It has no Digest if the tool is new, and no Body if that is unknown.
 func (a approvals) of(tool string) store.Definition {
-	if a.comparable != nil && !a.comparable(tool) {
+	if a.adminsOnly {
 		return store.Definition{Digest: a.digests[tool]}
 	}
 	if d, seen := a.unsaved[tool]; seen {

@@ -22,29 +22,40 @@ type serverVariants struct {
 	accounts []string                  // the callers who have one
 	// forAdmins has one of each tool that is private or held in some variant, by name. A held one is preferred.
 	forAdmins map[string]*Tool
+	// compared has every held tool again, with its diff against the approved definition, which only admins get.
+	compared map[heldKey]*Tool
 }
 
+type heldKey struct{ name, digest string }
+
 func (b builder) variants(index int, status source.Status, approved approvals, first *string) serverVariants {
-	v := serverVariants{index: index, byName: map[string]*Server{}, nameOf: status.VariantOf, accounts: status.Accounts, forAdmins: map[string]*Tool{}}
+	v := serverVariants{
+		index: index, byName: map[string]*Server{}, nameOf: status.VariantOf, accounts: status.Accounts,
+		forAdmins: map[string]*Tool{}, compared: map[heldKey]*Tool{},
+	}
 	approved.required = status.Server.Pinned
-	// A diff must not show one caller what another was offered, so it is made only for tools that everyone is.
-	public := approved
-	public.comparable = func(tool string) bool { return status.Catalog.Find(tool) != nil }
+	asAdmin := approved
+	asAdmin.adminsOnly = false
 	for _, name := range slices.Sorted(maps.Keys(status.Variants)) {
 		variant := status.Variants[name]
-		known := approved
-		if variant.Private {
-			known = public
-		}
-		server := newServer(variant, b.tools(variant, known), approvals{}, b.instructions(variant, first))
-		for _, t := range server.Tools {
-			if have := v.forAdmins[t.Def.Name]; t.Held && (have == nil || !have.Held) || variant.Private && have == nil {
-				v.forAdmins[t.Def.Name] = b.tool(t.Def, variant, approved)
-			}
-		}
-		v.byName[name] = server
+		v.byName[name] = newServer(variant, b.tools(variant, approved), approvals{}, b.instructions(variant, first))
+		v.showAdmins(b, variant, asAdmin)
 	}
+	v.showAdmins(b, status, asAdmin)
 	return v
+}
+
+// showAdmins adds the held and the private tools of one list to forAdmins and compared.
+func (v serverVariants) showAdmins(b builder, list source.Status, approved approvals) {
+	for _, def := range list.Catalog.Tools {
+		held, have := approved.holds(def), v.forAdmins[def.Name]
+		if held {
+			v.compared[heldKey{def.Name, def.Digest}] = b.tool(def, list, approved)
+		}
+		if held && (have == nil || !have.Held) || list.Private && have == nil {
+			v.forAdmins[def.Name] = b.tool(def, list, approved)
+		}
+	}
 }
 
 // heldInstructions returns the first that any variant has, or nil. An admin approves them one after another.
@@ -120,10 +131,7 @@ func (v serverVariants) withOthers(own *Server) *Server {
 	}
 	server.Instructions.HeldForSome = v.heldInstructions()
 	for _, t := range own.Tools {
-		if reviewed := v.forAdmins[t.Def.Name]; t.Held && reviewed != nil && reviewed.Def.Digest == t.Def.Digest {
-			t = reviewed
-		}
-		server.Tools = append(server.Tools, t)
+		server.Tools = append(server.Tools, cmp.Or(v.compared[heldKey{t.Def.Name, t.Def.Digest}], t))
 	}
 	for name, t := range v.forAdmins {
 		if own.Catalog.Find(name) != nil {
@@ -150,7 +158,7 @@ func (s *Snapshot) ServerFor(owner source.Owner, name string) (*Server, error) {
 	return server, err
 }
 
-// HasVariants reports whether any owner has a server otherwise than the rest.
+// HasVariants reports whether any owner can have a server otherwise than the rest.
 func (s *Snapshot) HasVariants() bool { return s.variants != nil }
 
 // OwnServers yields the servers that an owner has otherwise than the rest.

@@ -74,9 +74,7 @@ func (s *Server) addVariants(def config.Server, status *source.Status) {
 		accounts[a] = a.report
 	}
 	s.mu.Unlock()
-	if status.Server.Connections = len(connections); len(listers)+len(connections)+len(accounts) == 0 {
-		return
-	}
+	status.Server.Connections = len(connections)
 
 	// Owners whose standing is the same share a variant, and with it a snapshot.
 	status.Variants = map[string]source.Status{}
