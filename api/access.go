@@ -156,18 +156,25 @@ func (h *handler) previewable(next action) action {
 
 // byAgent lets a request add ?agent= to be about that agent. An admin can add caller= to say whose it is.
 func (h *handler) byAgent(next action) action {
-	return func(r request) (err error) {
-		id := r.QueryParam("agent")
-		if id == "" {
-			return next(r)
-		}
-		if r.caller, err = h.private.AsAgent(r.Request().Context(), r.caller, id, r.QueryParam("caller")); err != nil {
-			return err
-		}
+	return h.ifAgentNamed(func(r request) (err error) {
 		if r.view, err = h.currentView(r); err != nil {
 			return err
 		}
 		return next(r)
+	}, next)
+}
+
+// ifAgentNamed passes a request with ?agent= to named, with that agent as its caller. Any other goes to otherwise.
+func (h *handler) ifAgentNamed(named, otherwise action) action {
+	return func(r request) (err error) {
+		id := r.QueryParam("agent")
+		if id == "" {
+			return otherwise(r)
+		}
+		if r.caller, err = h.private.AsAgent(r.Request().Context(), r.caller, id, r.QueryParam("caller")); err != nil {
+			return err
+		}
+		return named(r)
 	}
 }
 

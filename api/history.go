@@ -12,19 +12,12 @@ import (
 
 // byAgentsCalls is byAgent for a route that needs no palette. An agent's calls outlast the profile that it had.
 func (h *handler) byAgentsCalls(next action) action {
-	return func(r request) (err error) {
-		id := r.QueryParam("agent")
-		if id == "" {
-			return next(r)
-		}
-		if r.caller, err = h.private.AsAgent(r.Request().Context(), r.caller, id, r.QueryParam("caller")); err != nil {
-			return err
-		}
+	return h.ifAgentNamed(func(r request) error {
 		if _, err := h.currentView(r); err != nil && !reply.HasCode(err, errcode.Forbidden) {
 			return err
 		}
 		return next(r)
-	}
+	}, next)
 }
 
 func (h *handler) listCalls(r request) error {
